@@ -13,11 +13,14 @@ EXPECTED = json.loads((CASES / "expected.json").read_text())
 
 
 @pytest.mark.parametrize("name", EXPECTED)
-def test_cases(name):
-    pieces = mg.read(CASES / name).table().partition_by("piece")
-    for notes, expected in zip(pieces, EXPECTED[name]["pieces"], strict=True):
-        assert notes["pitch"].to_list() == expected["pitches"]
-        assert (notes["onset"] - notes["onset"][0]).to_list() == pytest.approx(expected["onsets"], abs=1e-5)
+def test_cases(name, cli):
+    run = cli("notes", CASES / name, *EXPECTED[name].get("options", ()), "-o", "-")
+    assert run.status == 0, run.err
+    for notes, expected in zip(run.table().partition_by("piece"), EXPECTED[name]["pieces"], strict=True):
+        notes = notes.with_columns(onsets=notes["onset"] - notes["onset"][0])
+        notes = notes.rename({"pitch": "pitches", "bar": "bars", "beat": "beats"})
+        for key, values in expected.items():
+            assert notes[key].to_list() == pytest.approx(values, abs=1e-5), key
 
 
 @pytest.mark.parametrize(

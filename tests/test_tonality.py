@@ -10,7 +10,7 @@ from scores import abc, melodies
 
 import melograph as mg
 from melograph.sequences.tracker_kernel import best_path, forward_backward
-from melograph.tonality.romantext import read_analysis
+from melograph.tonality.romantext import read_romantext
 
 IN_C = "[C,EGc] [F,FAc] [G,DGB] [C,EGc] | [A,EAc] [F,DAd] [G,FGB] [C,EGc] |"
 IN_E = "[E,^GBe] [A,A^ce] [B,^FB^d] [E,^GBe] | [^C^G^ce] [A,^F^c^f] [B,AB^d] [E,^GBe] |"
@@ -65,7 +65,7 @@ def test_romantext(tmp_path):
         "Title: x\r\nm1 C: I b3 V7/V\r\nm1var1 ii\r\nm2 vi a: i b2.5 viio6\r\nm3 = m1\r\n"
     )
     found = [
-        (c.bar, c.beat, c.key, {t for t in range(12) if c.tones >> t & 1}) for c in read_analysis(path).chords
+        (c.bar, c.beat, c.key, {t for t in range(12) if c.tones >> t & 1}) for c in read_romantext(path).chords
     ]
     first = [(1, 0, {0, 4, 7}), (3, 0, {2, 6, 9, 0})]
     assert found == [*((1, *c) for c in first), (2, 1, 0, {9, 0, 4}), (2, 1, 21, {9, 0, 4}), (2, 2.5, 21, {8, 11, 2}), *((3, *c) for c in first)]  # fmt: skip

@@ -19,8 +19,8 @@ from xlsxwriter import Workbook
 import melograph as mg
 from melograph.core.errors import ReadError
 from melograph.corpus import builtin
-from melograph.readers.draft import Piece, assemble
 from melograph.readers.formats import READERS, read_bytes
+from melograph.readers.piece import Piece, assemble
 
 TUNE = "X:1\nT:Bourrée à deux, très vite\nL:1/4\nK:C\nC D E C |\n"
 

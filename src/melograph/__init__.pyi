@@ -72,6 +72,7 @@ from .readers.objects import from_partitura as from_partitura
 from .readers.objects import from_symusic as from_symusic
 from .report.build import write_report as write_report
 from .report.watch import watch_report as watch_report
+from .sequences.lines import only_lines as only_lines
 from .sequences.lines import openings as openings
 from .sequences.sequences import Sequences as Sequences
 from .sequences.tonic import tonics as tonics

@@ -47,6 +47,11 @@ def _shared(
     labels: Annotated[
         str | None, Option(metavar="TABLE", help="CSV, TSV or xlsx with label, work, date or tonic by piece.")
     ] = None,
+    where: Annotated[
+        list[str] | None,
+        Option(metavar="CONDITION", help="Only pieces whose metadata fits: composer~Schubert, 'date<1800'."),
+    ] = None,
+    bars: Annotated[str | None, Option(metavar="A-B", help="Only these bars of each piece.")] = None,
 ) -> None:
     """The signature of the options that fill a `Run`."""
 

@@ -7,7 +7,7 @@ from typer import Option
 import melograph as mg
 from melograph.cli.app import Inputs, Scheduler, command
 from melograph.cli.run import Run
-from melograph.core.choices import FIGURE_SUFFIXES, GRAPH_SUFFIXES, PresetName, Rule, ViewName
+from melograph.core.choices import FIGURE_SUFFIXES, GRAPH_SUFFIXES, LinesName, PresetName, Rule, ViewName
 from melograph.core.errors import UsageError
 
 Preset = Annotated[
@@ -15,6 +15,9 @@ Preset = Annotated[
 ]
 Order = Annotated[int, Option(min=1, metavar="K", help="Notes that a node remembers.")]
 View = Annotated[ViewName | None, Option(help="How notes are named.  [default: as the preset says]")]
+Lines = Annotated[
+    LinesName | None, Option(help="Every part, or the melody alone.  [default: as the preset says]")
+]
 Pool = Annotated[bool, Option("--pool", help="Sum the graphs of each label.")]
 
 
@@ -25,6 +28,7 @@ def graph(
     preset: Preset = "network",
     order: Order = 1,
     view: View = None,
+    lines: Lines = None,
     pool: Pool = False,
     rule: Annotated[Rule | None, Option(help="The melody's variable-order graph, under this rule.")] = None,
     plot: Annotated[
@@ -38,14 +42,14 @@ def graph(
     if rule and scheduler:
         raise UsageError("--rule learns from all pieces at once, so it does not go with --scheduler")
     if not rule and run.streamed(
-        "graph", inputs, scheduler, preset=preset, order=order, view=view, pool=pool
+        "graph", inputs, scheduler, preset=preset, order=order, view=view, lines=lines, pool=pool
     ):
         return
     corpus = run.read(inputs, (*GRAPH_SUFFIXES, *FIGURE_SUFFIXES), matrices=True)
     if rule:
-        graphs = mg.variable_graph(corpus, rule=rule, view=view, pool=pool)
+        graphs = mg.variable_graph(corpus, rule=rule, view=view, lines=lines, pool=pool)
     else:
-        graphs = mg.graph(corpus, preset=preset, order=order, view=view, pool=pool)
+        graphs = mg.graph(corpus, preset=preset, order=order, view=view, lines=lines, pool=pool)
     if run.output and run.suffix == ".graphml":
         mg.write_graphs(graphs, run.output)
     else:

@@ -6,7 +6,7 @@ from typer import Option
 
 import melograph as mg
 from melograph.cli.app import Inputs, Scheduler, command
-from melograph.cli.graphs import Order, Preset, View
+from melograph.cli.graphs import Lines, Order, Preset, View
 from melograph.cli.run import Run
 from melograph.core.catalogue import DEFAULT_ETA, DEFAULT_SWAPS, MEASURES
 from melograph.core.choices import RESULT_SUFFIXES, TABLE_SUFFIXES
@@ -37,6 +37,7 @@ def analyze(
     preset: Preset = "network",
     order: Order = 1,
     view: View = None,
+    lines: Lines = None,
     weighted: Weighted = None,
     eta: Annotated[str, Option(metavar="X", help=f"{_ETA} A list such as 0.2,0.5,0.8 sweeps.")] = str(
         DEFAULT_ETA
@@ -67,7 +68,7 @@ def analyze(
         raise UsageError(f"--nulls does not go with --per {per}")
     if step is not None and not in_time:
         raise UsageError("--step needs --window or --cumulative")
-    shape: dict[str, Any] = {"preset": preset, "order": order, "view": view}
+    shape: dict[str, Any] = {"preset": preset, "order": order, "view": view, "lines": lines}
     walk: dict[str, Any] = {
         "weighted": weighted,
         "eta": _etas(eta),
@@ -102,6 +103,7 @@ def compare(
     preset: Preset = "network",
     order: Order = 1,
     view: View = None,
+    lines: Lines = None,
     weighted: Weighted = None,
     eta: Annotated[float, Option(help=_ETA)] = DEFAULT_ETA,
     by: By = None,
@@ -120,7 +122,7 @@ def compare(
 
     result = mg.compare(
         run.read(inputs, RESULT_SUFFIXES, matrices=not match_length and length is None),
-        preset=preset, order=order, view=view, weighted=weighted, eta=eta, by=by,
+        preset=preset, order=order, view=view, lines=lines, weighted=weighted, eta=eta, by=by,
         match_length=match_length if length is None else length, seed=run.seed, jobs=run.jobs,
     )  # fmt: skip
     run.deliver(

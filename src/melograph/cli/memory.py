@@ -15,6 +15,7 @@ from melograph.core.choices import (
     TABLE_SUFFIXES,
     Escape,
     Given,
+    LinesName,
     Memory,
     PredictorName,
     Target,
@@ -23,6 +24,9 @@ from melograph.core.errors import UsageError
 
 Train = Annotated[list[str] | None, Option(metavar="INPUT", help="Melodies to learn from; one or more.")]
 Model = Annotated[Path | None, Option(help="A model saved with --save.")]
+SingleLines = Annotated[
+    LinesName | None, Option(help="The melody, or the top of every part.  [default: melody]")
+]
 GivenOption = Annotated[
     Given | None,
     Option(help="The mixture sees pitches, or rhythm and key too.  [default: all]"),
@@ -34,6 +38,7 @@ def memory(
     run: Run,
     inputs: Inputs,
     view: View = None,
+    lines: SingleLines = None,
     idioms: Annotated[bool, Option("--idioms", help="The idiom book: whole figures, with examples.")] = False,
     profile: Annotated[bool, Option("--profile", help="Nodes, revisits and held-out bits by order.")] = False,
     pool: Annotated[bool, Option("--pool", help="Learn from all labels together.")] = False,
@@ -45,9 +50,9 @@ def memory(
         raise UsageError("choose --idioms or --profile")
     corpus = run.read(inputs, RESULT_SUFFIXES if profile else TABLE_SUFFIXES)
     if profile:
-        table = mg.order_profile(corpus, view=view, seed=run.seed)
+        table = mg.order_profile(corpus, view=view, lines=lines, seed=run.seed)
     else:
-        table = (mg.idioms if idioms else mg.promoted_contexts)(corpus, view=view, pool=pool)
+        table = (mg.idioms if idioms else mg.promoted_contexts)(corpus, view=view, lines=lines, pool=pool)
     run.deliver(table, lambda: summaries.memory(table), lambda: figures.profile(table))
 
 
@@ -63,6 +68,7 @@ def surprisal(
     ] = None,
     predictor: Annotated[PredictorName | None, Option(help="[default: mixture]")] = None,
     given: GivenOption = None,
+    lines: SingleLines = None,
     memory: Annotated[Memory | None, Option(help="ppm; + also learns the piece.  [default: both+]")] = None,
     target: Annotated[Target | None, Option(help="ppm: what is predicted.  [default: pitch]")] = None,
     escape: Annotated[Escape | None, Option(help="ppm.  [default: c long-term, ax short-term]")] = None,
@@ -93,7 +99,7 @@ def surprisal(
         raise UsageError("--scheduler needs a saved --model, and no --idyom")
     # Loading rebuilds the counts, which a streamed run leaves to its workers unless there are options to check.
     learned = saved_predictor(model, predictor, given) if model and (predictor or given) else None
-    if model and not idyom and run.streamed("surprisal", inputs, scheduler, model=model):
+    if model and not idyom and run.streamed("surprisal", inputs, scheduler, model=model, lines=lines):
         return
     if model and learned is None:
         learned = mg.load_predictor(model)
@@ -105,7 +111,7 @@ def surprisal(
         usual = mg.PPMSettings(**whole)
         chosen = replace(usual, long=replace(usual.long, **each), short=replace(usual.short, **each))
         chosen = chosen.as_idyom(corpus, training or corpus) if idyom else chosen
-    options: dict[str, Any] = {"predictor": chosen, "given": given or "all", "seed": run.seed}
+    options: dict[str, Any] = {"predictor": chosen, "given": given or "all", "lines": lines, "seed": run.seed}
     if save:
         mg.save_predictor(saved := mg.train_predictor(training or corpus, **options), save)
         learned, training = None if folds else saved, None

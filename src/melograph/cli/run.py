@@ -33,7 +33,17 @@ class Run:
     tonic: str | None = None
     part: str | None = None
     labels: str | None = None
+    where: list[str] | None = None
+    bars: str | None = None
     skipped: bool = False
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The options that `read` and `stream` share."""
+        return {
+            name: getattr(self, name)
+            for name in ("labels", "repeats", "tonic", "part", "where", "bars", "jobs")
+        }
 
     @property
     def suffix(self) -> str:
@@ -61,15 +71,7 @@ class Run:
         self.expect(suffixes)
         self.protect(*inputs, self.labels)
         with progress_bar("Reading") as progress:
-            corpus = mg.read(
-                inputs,
-                labels=self.labels,
-                repeats=self.repeats,
-                tonic=self.tonic,
-                part=self.part,
-                jobs=self.jobs,
-                progress=progress,
-            )
+            corpus = mg.read(inputs, progress=progress, **self.reading)
         credit(inputs)
         self.skipped |= bool(corpus.failures)
         if not matrices and (scores := corpus.notes.sizes > 0).any() and not scores.all():
@@ -93,14 +95,13 @@ class Run:
             self.skipped = bool(
                 mg.stream(
                     task, inputs, sys.stdout.buffer if self.output == "-" else self.output,
-                    labels=self.labels, repeats=self.repeats, tonic=self.tonic, part=self.part,
-                    scheduler=scheduler, jobs=self.jobs, progress=progress, **options,
+                    scheduler=scheduler, progress=progress, **self.reading, **options,
                 )
             )  # fmt: skip
         return True
 
     def read_also(self, inputs: list[str]) -> mg.Corpus:
-        """Further inputs, such as training pieces: --tonic, --part and --labels speak only of the main ones."""
+        """Further inputs, such as training pieces: of the reading options, only --repeats applies to them."""
         other = Run(None, self.jobs, self.seed, self.repeats)
         self.protect(*inputs)
         corpus = other.read(inputs)

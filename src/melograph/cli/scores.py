@@ -1,16 +1,30 @@
 """Commands that show what was read."""
 
+from typing import Annotated
+
+from typer import Option
+
 import melograph as mg
 from melograph.cli.app import Inputs, Scheduler, command
 from melograph.cli.run import Run
+from melograph.core.choices import LinesName
 
 
 @command("notes")
-def notes(run: Run, inputs: Inputs, scheduler: Scheduler = None) -> None:
+def notes(
+    run: Run,
+    inputs: Inputs,
+    lines: Annotated[
+        LinesName | None, Option(help="Only the notes of these lines, each with its line.")
+    ] = None,
+    scheduler: Scheduler = None,
+) -> None:
     """List every note, with its part, bar, beat and time; -o FILE.parquet saves the whole corpus."""
-    if run.streamed("notes", inputs, scheduler):
+    if run.streamed("notes", inputs, scheduler, lines=lines):
         return
     corpus = run.read(inputs)
+    if lines:
+        corpus = mg.only_lines(corpus, lines)
 
     def summary() -> None:
         from melograph.cli import summaries
@@ -24,7 +38,7 @@ def notes(run: Run, inputs: Inputs, scheduler: Scheduler = None) -> None:
     else:
         run.deliver(corpus.table(), summary)
         if corpus.spans.sizes.any():
-            run.remark("Repeats are left as written: --repeats unfold writes them out; .parquet keeps both.")
+            run.remark("Repeats are listed as written; --repeats unfold writes them out.")
 
 
 @command("corpora", reads=False)

@@ -7,8 +7,7 @@ import polars as pl
 import melograph as mg
 from melograph.cli.display import say, show
 from melograph.core.catalogue import MAIN_MEASURES
-from melograph.core.pitches import pitch_name
-from melograph.corpus.schema import key_name
+from melograph.corpus.spelling import key_name
 
 
 def notes(corpus: mg.Corpus) -> None:
@@ -24,7 +23,12 @@ def notes(corpus: mg.Corpus) -> None:
             + ", ".join(f"{i} {name}".strip() for i, name in enumerate(corpus.pieces["parts"][0]))
             + "\n"
         )
-        show(corpus.table().drop("piece", "label"), rows=16)
+        show(
+            corpus.table().select(
+                "^(line)$", "part", "voice", "onset", "duration", "pitch", "name", "bar", "beat", "seconds"
+            ),
+            rows=16,
+        )
 
 
 def graphs(graphs: mg.Graphs) -> None:
@@ -110,15 +114,14 @@ def surprisal(table: pl.DataFrame) -> None:
         )
     top = table.sort("information", descending=True, maintain_order=True).head(10)
     show(
-        top.select("piece", "bar", "beat", "seconds", "pitch", "information", "entropy"),
+        top.select("piece", "bar", "beat", "seconds", "pitch", "name", "information", "entropy"),
         "The most surprising notes",
     )
 
 
 def keys(table: pl.DataFrame) -> None:
-    columns = [
-        name for name in ("bar", "beat", "last_bar", "pitch", "notes", "confidence") if name in table.columns
-    ]
+    place = ("seconds", "bar", "beat") if table["bar"].has_nulls() else ("bar", "beat")
+    columns = [name for name in (*place, "last_bar", "name", "notes", "confidence") if name in table.columns]
     show(table.select("piece", "region", key_name().alias("key"), *columns))
 
 
@@ -170,8 +173,13 @@ def blind_test(outcome: mg.Outcome) -> None:
 
 
 def suggestions(table: pl.DataFrame) -> None:
-    names = pl.col("pitch", "replacement").map_elements(pitch_name, return_dtype=pl.String)
-    show(table.drop("piece", "onset").with_columns(names), "Edits, with their effects in bits", rows=100)
+    named = table.with_columns(pitch="name", replacement="replacement_name")
+    unplaced = [] if table["bar"].has_nulls() else ["seconds"]
+    show(
+        named.drop("piece", "onset", "name", "replacement_name", *unplaced),
+        "Edits, with their effects in bits",
+        rows=100,
+    )
 
 
 def evaluation(result: mg.Evaluation) -> None:
@@ -184,7 +192,7 @@ def attribution(table: pl.DataFrame, reasons: pl.DataFrame | None) -> None:
     if "probability" in table.columns:
         show(table if table.width < 13 else table.drop("^p_.*$"), percent=True)
     if (reasons := table if "bars" in table.columns else reasons) is not None:
-        bars = pl.col("bars").list.head(8).cast(pl.List(pl.String)).list.join(" ")
+        bars = pl.col("bars", "seconds").list.head(8).cast(pl.List(pl.String)).list.join(" ")
         show(
             reasons.with_columns(bars).drop(["piece"] * (reasons["piece"].n_unique() == 1)), "What decided it"
         )

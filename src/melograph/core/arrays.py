@@ -99,7 +99,8 @@ class Ragged:
     @classmethod
     def concat(cls, tables: Sequence[Ragged]) -> Ragged:
         sizes = np.concatenate([table.sizes for table in tables])
-        columns = {name: np.concatenate([table[name] for table in tables]) for name in tables[0].columns}
+        shared = [name for name in tables[0].columns if all(name in table.columns for table in tables)]
+        columns = {name: np.concatenate([table[name] for table in tables]) for name in shared}
         return cls(offsets_of(sizes), columns)
 
     def __getitem__(self, name: str) -> Array:

@@ -4,6 +4,7 @@ from typing import Literal
 
 Repeats = Literal["written", "unfold"]
 PresetName = Literal["network", "melody"]
+LinesName = Literal["parts", "melody"]
 ViewName = Literal["pitch", "pitch-class", "degree", "local-degree", "interval"]
 KeyMethod = Literal["tracker", "communities"]
 Features = Literal["first-order", "pitch", "full"]

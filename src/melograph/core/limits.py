@@ -10,6 +10,9 @@ PARTS = 4096
 PASSES = 1000
 SPANS = 10_000
 TICK_BITS = 40
+# A header is kept up to this many kinds of record, and a repeated record up to this many letters.
+HEADER_RECORDS = 256
+RECORD_LETTERS = 2000
 
 
 def check(what: str, size: float, limit: int) -> None:

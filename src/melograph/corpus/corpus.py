@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,11 +14,17 @@ from numpy.typing import ArrayLike
 
 from melograph.core.arrays import Array, Ragged, distinct, pack
 from melograph.core.errors import MelographError, check_choice
+from melograph.core.notices import Notice
 from melograph.core.pitches import parse_key
-from melograph.corpus import timing
-from melograph.corpus.schema import TABLES, Failure, empty
+from melograph.corpus import excerpts, timing
+from melograph.corpus.conditions import Condition
+from melograph.corpus.schema import TABLES, Failure, column_name, empty
+from melograph.corpus.table import whole_table
 from melograph.corpus.ties import in_order
-from melograph.corpus.unfold import unfold
+from melograph.corpus.unfold import unfold_notes, unfold_settings
+
+# The side tables whose rows each hold until the next.
+_SETTINGS = ("bars", "tempos", "signatures", "clefs")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,7 +32,8 @@ class Corpus:
     """Notes as written, with the order in which repeats play them. `schema.py` lists the columns.
 
     `pieces` has a row for each piece; its `tonic` is null where only an estimate can give one (see
-    `tonics`). `failures` names what was skipped, and why.
+    `tonics`). `failures` names what was skipped, and why. `notices` tell of notes that were left out,
+    and of files that held a piece a second time.
     """
 
     pieces: pl.DataFrame
@@ -33,8 +41,11 @@ class Corpus:
     bars: Ragged
     tempos: Ragged
     spans: Ragged
+    signatures: Ragged
+    clefs: Ragged
     edges: Ragged
     failures: tuple[Failure, ...] = ()
+    notices: tuple[Notice, ...] = ()
 
     @classmethod
     def concat(cls, corpora: Sequence[Corpus]) -> Corpus:
@@ -44,6 +55,7 @@ class Corpus:
             pl.concat([corpus.pieces for corpus in corpora], how="diagonal", rechunk=True),
             **{name: Ragged.concat([getattr(corpus, name) for corpus in corpora]) for name in TABLES},
             failures=tuple(failure for corpus in corpora for failure in corpus.failures),
+            notices=tuple(notice for corpus in corpora for notice in corpus.notices),
         )
 
     def __len__(self) -> int:
@@ -68,21 +80,31 @@ class Corpus:
         """The pieces whose row in `pieces` meets a Polars condition."""
         return self[self.pieces.select(condition.fill_null(False)).to_series().to_numpy()]
 
+    def where(self, condition: str) -> Corpus:
+        """The pieces that meet a condition in words, such as "composer~Schubert and date<1820"."""
+        parsed = Condition(condition)
+        for column in sorted(parsed.columns):
+            check_choice("column", column, self.pieces.columns)
+        return self[parsed.holds(self.pieces).to_numpy()]
+
     def with_columns(self, *columns: pl.Expr, **named: pl.Expr | pl.Series) -> Corpus:
         """The same notes with a changed table of pieces, as in `with_columns(label=pl.col("genre"))`."""
         return replace(self, pieces=self.pieces.with_columns(*columns, **named))
 
     def labelled_by(self, column: str) -> Corpus:
         """With labels from another column of `pieces`, such as "genre" or "composer"."""
+        column = column if column in self.pieces.columns else column_name(column)
         check_choice("column", column, self.pieces.drop("parts").columns)
         return self.with_columns(label=pl.col(column).cast(pl.String))
 
     def with_tonic(self, key: str | int) -> Corpus:
         """Every piece in one key, such as "G" or "F# minor"; "estimate" sets aside what files state."""
-        tonic, mode = (None, None) if key == "estimate" else parse_key(key)
-        source = pl.lit(None if tonic is None else "user", pl.String)
+        tonic, mode, name = (None, None, None) if key == "estimate" else parse_key(key)
         return self.with_columns(
-            tonic=pl.lit(tonic, pl.Int8), mode=pl.lit(mode, pl.String), tonic_source=source
+            tonic=pl.lit(tonic, pl.Int8),
+            mode=pl.lit(mode, pl.String),
+            tonic_source=pl.lit(None if tonic is None else "user", pl.String),
+            tonic_name=pl.lit(name, pl.String),
         )
 
     def only_part(self, part: int | str) -> Corpus:
@@ -97,6 +119,27 @@ class Corpus:
             failures.append(Failure(self.pieces["piece"][piece], cause))
         return replace(kept[kept.notes.sizes > 0], failures=(*self.failures, *failures))
 
+    def only_bars(self, bars: str | int | tuple[int, int]) -> Corpus:
+        """The notes that begin in a range of bars, such as "9-16" or (9, 16), as the score numbers them.
+
+        Repeats that lie within the range are kept. Pieces that do not reach it become failures.
+        """
+        first, last = excerpts.parse_bars(bars)
+        barred = self.pieces["barred"].to_numpy()
+        bar = self.metre().bar
+        inside = (bar >= first) & (bar <= last) & barred[self.notes.owners]
+        notes = self.notes.filter(excerpts.stretch_of(self.notes, self.time_order(), inside))
+
+        failures = []
+        for piece in np.flatnonzero(notes.sizes == 0).tolist():
+            cause = f"no note begins in bars {bars}" if barred[piece] else "it has no beat, and so no bars"
+            failures.append(Failure(self.pieces["piece"][piece], cause))
+        cut = replace(self, notes=notes, failures=(*self.failures, *failures))[notes.sizes > 0]
+        if not len(cut):
+            return cut
+        start, stop = excerpts.bounds(cut.notes, cut.bars)
+        return replace(cut, spans=excerpts.spans_within(cut.spans, start, stop))
+
     def before(self, ticks: Array) -> Corpus:
         """Each piece as written, up to a tick."""
         return replace(
@@ -105,8 +148,8 @@ class Corpus:
 
     def merge_parts(self) -> Corpus:
         """All of a piece's notes in one part, as in a MIDI file with a single track."""
-        notes = in_order(self.notes.replace(part=np.zeros_like(self.notes["part"])))
-        return replace(self, notes=notes).with_columns(parts=pl.lit([""]))
+        part = np.zeros_like(self.notes["part"])
+        return self._regrouped(self.notes.replace(part=part, sung=np.zeros_like(self.notes["sung"])))
 
     def split_voices(self) -> Corpus:
         """Each voice of a staff or spine as a part of its own."""
@@ -114,8 +157,12 @@ class Corpus:
         line = distinct(pack(owners, self.notes["part"], self.notes["voice"]))[1]
         first = np.full(len(self), len(line))
         np.minimum.at(first, owners, line)
-        notes = in_order(self.notes.replace(part=(line - first[owners]).astype(np.int16)))
-        return replace(self, notes=notes).with_columns(parts=pl.lit([""]))
+        return self._regrouped(self.notes.replace(part=(line - first[owners]).astype(np.int16)))
+
+    def _regrouped(self, notes: Ragged) -> Corpus:
+        """With the notes in new parts, to which the old names and clefs no longer belong."""
+        regrouped = replace(self, notes=in_order(notes), clefs=empty("clefs", len(self)))
+        return regrouped.with_columns(parts=pl.lit([""]))
 
     def as_written(self) -> Corpus:
         """The same notes, with repeats never to be unfolded."""
@@ -127,8 +174,11 @@ class Corpus:
         if not repeats.any():
             return self
         folded = self[repeats]
-        notes, bars, tempos = unfold(folded.notes, folded.bars, folded.tempos, folded.spans)
-        played = replace(folded, notes=notes, bars=bars, tempos=tempos, failures=()).as_written()
+        notes = unfold_notes(folded.notes, folded.spans, folded.resolution)
+        settings: dict[str, Any] = {
+            name: unfold_settings(getattr(folded, name), folded.spans) for name in _SETTINGS
+        }
+        played = replace(folded, notes=notes, failures=(), notices=(), **settings).as_written()
         return Corpus.concat([self[~repeats], played])[np.argsort(np.argsort(repeats, kind="stable"))]
 
     def require_notes(self) -> None:
@@ -159,20 +209,14 @@ class Corpus:
         return np.argsort(pack(self.notes.owners, self.notes["onset"], self.notes["pitch"]), kind="stable")
 
     def table(self, rows: Array | None = None) -> pl.DataFrame:
-        """A row for each note, by piece, onset and pitch. Onset and duration are in quarter notes."""
+        """A row for each note, by piece, onset and pitch. `from_frame` and `read` take it back.
+
+        `onset` and `duration` are in quarter notes, `pitch` is a MIDI number, and `name` is its spelling,
+        such as G#4. `tonic` and `mode` are those stated. On a piece's first row, `about` holds as JSON its
+        title, metadata, parts, key signatures, clefs and playing order.
+        """
         self.require_notes()
-        rows = self.time_order() if rows is None else rows
-        metre = self.metre(rows)
-        return self.pieces.select("piece", "label")[self.notes.owners[rows]].with_columns(
-            part=self.notes["part"][rows],
-            voice=self.notes["voice"][rows],
-            onset=self.quarters("onset", rows),
-            duration=self.quarters("duration", rows),
-            pitch=self.notes["pitch"][rows],
-            bar=metre.bar,
-            beat=metre.beat,
-            seconds=self.seconds(rows),
-        )
+        return whole_table(self, self.time_order() if rows is None else rows)
 
 
 def _part_number(part: int | str, names: list[str]) -> int:

@@ -37,6 +37,12 @@ def beat_length(count: Array, unit: Array) -> Array:
     return length
 
 
+def whole_meters(count: Array, unit: Array) -> tuple[Array, Array]:
+    """Time signatures in whole numbers, for formats that need them: three breves become 6/1."""
+    times = np.where(unit % 1 == 0, 1, np.where(2 * unit % 1 == 0, 2, 8))
+    return count * times, np.rint(unit * times).astype(np.int64)
+
+
 def _in_force(table: Ragged, owners: Array, ticks: Array) -> Array:
     return np.searchsorted(moments(table.owners, table["onset"]), moments(owners, ticks), "right") - 1
 
@@ -46,6 +52,18 @@ def metre_at(bars: Ragged, resolution: Array, owners: Array, ticks: Array) -> Me
     elapsed, offset = np.divmod(ticks - row["onset"] + row["lead"], row["length"])
     count, unit = row["count"], row["unit"]
     return Metre(row["number"] + elapsed, offset / resolution[owners], beat_length(count, unit), count, unit)
+
+
+def bar_edges(bars: Ragged, owners: Array, ticks: Array) -> tuple[Array, Array]:
+    """The ticks at which the bar around each moment starts and stops."""
+    in_force = _in_force(bars, owners, ticks)
+    row = bars.gather(in_force)
+    downbeat = ticks - (ticks - row["onset"] + row["lead"]) % row["length"]
+    stop = downbeat + row["length"]
+    # A short bar ends where the next row of the table begins.
+    has_next = in_force + 1 < bars.offsets[owners + 1]
+    stop[has_next] = np.minimum(stop[has_next], bars["onset"][in_force[has_next] + 1])
+    return np.maximum(downbeat, row["onset"]), stop
 
 
 def seconds_at(tempos: Ragged, resolution: Array, owners: Array, ticks: Array) -> Array:

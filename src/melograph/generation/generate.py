@@ -12,14 +12,15 @@ from melograph.core import limits, seeds
 from melograph.core.arrays import changes
 from melograph.core.choices import GeneratorName
 from melograph.core.errors import MelographError, UsageError, check_at_least
-from melograph.core.pitches import MAJOR_MODES
+from melograph.core.pitches import MAJOR_MODES, UNSPELLED, Key
 from melograph.corpus.corpus import Corpus
-from melograph.corpus.schema import PHRASE_END
+from melograph.corpus.schema import PHRASE_END, PIECES, TEXT_FIELDS, empty
+from melograph.corpus.timing import whole_meters
 from melograph.generation.copying import longest_copies
 from melograph.generation.generators import Constraints, learn_generator
 from melograph.memory.melodies import GRID, Melodies, melody_lines
 from melograph.readers.bars import Bars
-from melograph.readers.draft import Piece, assemble
+from melograph.readers.piece import Piece, assemble
 from melograph.sequences.tonic import tonics, with_tonics
 
 _BARS_A_PHRASE = 4
@@ -34,7 +35,9 @@ def melody_alone(corpus: Corpus) -> Corpus:
     )
     zeros, duration = np.zeros_like(notes["part"]), np.maximum(np.minimum(notes["duration"], room), 1)
     notes = notes.replace(duration=duration, part=zeros, voice=zeros, flags=notes["flags"] & PHRASE_END)
-    return replace(corpus, notes=notes, failures=()).with_columns(parts=pl.lit([""]), performed=pl.lit(False))
+    return replace(
+        corpus, notes=notes, clefs=empty("clefs", len(corpus)), failures=(), notices=()
+    ).with_columns(parts=pl.lit([""]), performed=pl.lit(False))
 
 
 class _Rhythms:
@@ -43,7 +46,8 @@ class _Rhythms:
     def __init__(self, corpus: Corpus) -> None:
         lines = melody_lines(corpus)
         metre = corpus.metre(lines.rows)
-        meters = np.where(metre.count > 0, metre.count, 4) * 2048 + metre.unit
+        count, unit = whole_meters(np.where(metre.count > 0, metre.count, 4), metre.unit)
+        meters = count * 2048 + unit
         commonest = int(np.bincount(meters).argmax())
         self.meter = divmod(commonest, 2048)
         self.length, in_bar = (
@@ -59,7 +63,7 @@ class _Rhythms:
             self.after[bar].append(following)
         keys = tonics(corpus)
         minor = bool((~keys["mode"].is_in(MAJOR_MODES)).to_numpy().mean() > 0.5)
-        self.key = Counter(keys["tonic"]).most_common(1)[0][0], "minor" if minor else "major"
+        self.key = Key(Counter(keys["tonic"]).most_common(1)[0][0], "minor" if minor else "major")
 
     def piece(self, length: int, rng: np.random.Generator) -> Piece:
         """`length` notes, of which the last fills its bar."""
@@ -70,9 +74,15 @@ class _Rhythms:
                 break
             onsets += [start + offset for offset in bar]
             bar, start = self.after[bar][int(luck * len(self.after[bar]))], start + self.length
-        onset, zeros = np.array([*onsets[: length - 1], start]), np.zeros(length, int)
+        onset = np.array([*onsets[: length - 1], start])
         closes = np.roll(changes(onset // (self.length * _BARS_A_PHRASE)), -1)
-        notes = [onset, np.diff(onset, append=start + self.length), zeros, zeros, zeros, PHRASE_END * closes]
+        duration = np.diff(onset, append=start + self.length)
+        notes = {
+            "onset": onset,
+            "duration": duration,
+            "pitch": np.zeros(length),
+            "flags": PHRASE_END * closes,
+        }
         return Piece("", notes, GRID, [Bars(0, 1, self.length, 0, *self.meter)], key=self.key, parts=[""])
 
 
@@ -116,10 +126,14 @@ def generate(
     pitch = np.concatenate([model.pitches(blanks[np.array([i])], rules, rng) for i, rng in enumerate(rngs)])
     copies = longest_copies(Melodies(blanks.ids, blanks.notes.replace(pitch=pitch)), model.training)
     logging.getLogger("melograph").info("The longest run copied from the corpus is %d notes.", copies.max())
-    unknown = {
-        name: pl.lit(None, pl.String) for name in ("label", "composer", "work", "date", "genre", "origin")
-    }
-    made = made.with_columns(
-        piece=pl.Series(names), title=pl.Series(names), longest_copy=pl.Series(copies), **unknown
+    # Nothing that was said of a piece that lent its rhythm is true of the new melody.
+    pieces = made.pieces.select(list(PIECES)).with_columns(
+        pl.lit(None, pl.String).alias(name) for name in (*TEXT_FIELDS, "source_path")
     )
-    return replace(made, notes=made.notes.replace(pitch=pitch.astype(np.int16)))
+    pieces = pieces.with_columns(
+        piece=pl.Series(names), title=pl.Series(names), longest_copy=pl.Series(copies)
+    )
+    unspelled = np.full_like(made.notes["spelling"], UNSPELLED)
+    return replace(
+        made, pieces=pieces, notes=made.notes.replace(pitch=pitch.astype(np.int16), spelling=unspelled)
+    )

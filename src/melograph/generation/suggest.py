@@ -11,6 +11,8 @@ from melograph.core.arrays import Array
 from melograph.core.choices import Direction
 from melograph.core.errors import MelographError, check_at_least, check_choice
 from melograph.corpus.corpus import Corpus
+from melograph.corpus.spelling import note_names, piece_spellings
+from melograph.corpus.table import located_notes
 from melograph.generation.generate import melody_alone
 from melograph.measures.analyze import analyze
 from melograph.memory.melodies import Melodies, melody_lines
@@ -18,6 +20,7 @@ from melograph.memory.predictor import Predictor
 
 _REACH = 7
 _SHORTLIST = 2
+_PLACE = ("piece", "bar", "beat", "onset", "pitch")
 
 
 def _shortlist(p: Array, pitch: Array, signs: list[int], count: int) -> tuple[Array, list[tuple[int, int]]]:
@@ -42,7 +45,8 @@ def quick_edits(table: pl.DataFrame, *, count: int = 3) -> pl.DataFrame:
         first += size
     kinds = {"row": pl.Int64, "replacement": pl.Int64, "note_change": pl.Float64}
     chosen = pl.DataFrame(found, kinds, orient="row")
-    return table.select("piece", "bar", "beat", "onset", "pitch")[chosen["row"]].hstack(chosen.drop("row"))
+    notes = table[chosen["row"]]
+    return notes.select(_PLACE).hstack(chosen.drop("row")).hstack(notes.select("seconds", "name"))
 
 
 def suggest(
@@ -81,9 +85,12 @@ def suggest(
     total = -np.log2(chances).reshape(edited.shape).sum(axis=1)
     versions = melody_alone(piece)[np.zeros(len(notes), int)]
     measures = analyze(replace(versions, notes=versions.notes.replace(pitch=edited.ravel())), preset="melody")
-    table = piece.table(lines.rows[notes]).select("piece", "bar", "beat", "onset", "pitch").with_columns(
+    edited_notes = located_notes(piece, lines.rows[notes])
+    table = edited_notes.select(_PLACE).with_columns(
         replacement=replacements, surprisal_change=total - total[0], note_change=own[notes, replacements],
         **{f"{name}_change": measures[name] - measures[name][[0]] for name in ("entropy", "kl_divergence")},
+        seconds=edited_notes["seconds"], name=edited_notes["name"],
+        replacement_name=note_names(replacements, piece_spellings(piece.notes)[0, replacements % 12]),
     )[1:]  # fmt: skip
     change = pl.col("surprisal_change")
     return pl.concat(

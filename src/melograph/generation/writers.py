@@ -14,8 +14,17 @@ from lxml.builder import E
 from melograph.core.choices import SCORE_SUFFIXES
 from melograph.core.errors import UsageError
 from melograph.core.output import PathLike, atomic, suffix_of
-from melograph.core.pitches import MODE_FIFTHS, class_name, signature
+from melograph.core.pitches import (
+    LETTER_FIFTHS,
+    MODE_FIFTHS,
+    SHARP,
+    UNSPELLED,
+    nearest_spelling,
+    signature,
+    spelling_name,
+)
 from melograph.corpus.corpus import Corpus
+from melograph.corpus.timing import whole_meters
 from melograph.generation.generate import melody_alone
 
 
@@ -31,16 +40,24 @@ class _Event(NamedTuple):
     tied_on: bool = False
 
 
+def _signature(tonic: int, mode: str, name: str) -> int:
+    """The sharps of a key as it is named, or of its enharmonic key if that would take more than seven."""
+    spelling = LETTER_FIFTHS[name[0]] + SHARP * (name.count("#") - name[1:].count("b"))
+    fifths = spelling - MODE_FIFTHS[mode]
+    return fifths if abs(fifths) <= 7 else nearest_spelling(tonic, MODE_FIFTHS[mode]) - MODE_FIFTHS[mode]
+
+
 class _Notation:
     def __init__(self, melody: Corpus) -> None:
         self.melody, self.quarter = melody, int(melody.resolution[0])
         self.title, self.tonic, self.mode = melody.pieces.select("title", "tonic", "mode").row(0)
-        self.fifths = (7 * self.tonic - MODE_FIFTHS[self.mode] + 5) % 12 - 5
+        self.fifths = _signature(self.tonic, self.mode, melody.pieces["tonic_name"][0])
         self.tempo = round(60 / melody.tempos["quarter_seconds"][0])
         self.end = int(melody.notes["onset"][-1] + melody.notes["duration"][-1])
         rows = list(
             zip(
-                *(melody.bars[name].tolist() for name in ("onset", "length", "lead", "count", "unit")),
+                *(melody.bars[name].tolist() for name in ("onset", "length", "lead")),
+                *(column.tolist() for column in whole_meters(melody.bars["count"], melody.bars["unit"])),
                 strict=True,
             )
         )
@@ -55,10 +72,12 @@ class _Notation:
     def events(self) -> Iterator[_Event]:
         notes, now, bar = self.melody.notes, 0, 0
         stops = [*(start for start, *_ in self.bars[1:]), self.end]
-        for onset, duration, pitch in zip(
-            *(notes[n].tolist() for n in ("onset", "duration", "pitch")), strict=True
+        for onset, duration, pitch, spelling in zip(
+            *(notes[n].tolist() for n in ("onset", "duration", "pitch", "spelling")), strict=True
         ):
-            name = class_name(pitch, self.fifths + 2)
+            name = spelling_name(
+                nearest_spelling(pitch, self.fifths + 2) if spelling == UNSPELLED else spelling
+            )
             alter = name.count("#") - name.count("b")
             while now < onset + duration:
                 bar += now >= stops[bar]
@@ -70,7 +89,7 @@ class _Notation:
 
 def _abc(notation: _Notation, number: int) -> str:
     key, meter, bars = signature(notation.fifths), notation.bars[0][1:], []
-    tonic = class_name(notation.tonic, notation.fifths + MODE_FIFTHS[notation.mode])
+    tonic = spelling_name(notation.fifths + MODE_FIFTHS[notation.mode])
     title = " ".join((notation.title or "").replace("%", "").split())
     for bar, events in groupby(notation.events(), lambda event: event.bar):
         words, altered = [], set()
@@ -150,8 +169,7 @@ def _midi(melody: Corpus) -> bytes:
         score.tempos.append(symusic.Tempo(at, 60 / np.clip(pace, 0.01, 16)))
     meters = zip(
         ticks(melody.bars["onset"]).tolist(),
-        melody.bars["count"].tolist(),
-        melody.bars["unit"].tolist(),
+        *(column.tolist() for column in whole_meters(melody.bars["count"], melody.bars["unit"])),
         strict=True,
     )
     for (count, unit), rows in groupby(meters, lambda row: row[1:]):

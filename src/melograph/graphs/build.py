@@ -1,18 +1,18 @@
 """From notes, symbols or matrices to `Graphs`, under one of the two presets."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from melograph.core.arrays import Array, owners_of, ranges
-from melograph.core.choices import PresetName, ViewName
+from melograph.core.choices import LinesName, PresetName, ViewName
 from melograph.core.errors import MelographError, UsageError, check_choice
 from melograph.corpus.corpus import Corpus
 from melograph.graphs.graphs import Graphs
-from melograph.readers.draft import Piece, assemble
-from melograph.sequences.lines import Lines, melodies, parts
+from melograph.readers.piece import Piece, assemble
+from melograph.sequences.lines import lines_named
 from melograph.sequences.sequences import Sequences, piece_table
 
 GraphSource = Corpus | Sequences | Graphs
@@ -21,7 +21,7 @@ MAX_TRANSITIONS = 200_000_000
 
 
 class Preset(NamedTuple):
-    lines: Callable[[Corpus], Lines]
+    lines: LinesName
     view: ViewName
     unfold: bool
     loops: bool
@@ -29,29 +29,38 @@ class Preset(NamedTuple):
 
 
 PRESETS = {
-    "network": Preset(parts, "pitch", unfold=True, loops=False, weighted=False),
-    "melody": Preset(melodies, "degree", unfold=False, loops=True, weighted=True),
+    "network": Preset("parts", "pitch", unfold=True, loops=False, weighted=False),
+    "melody": Preset("melody", "degree", unfold=False, loops=True, weighted=True),
 }
 
 
-def lines_of(corpus: Corpus, preset: PresetName) -> Lines:
-    check_choice("preset", preset, PRESETS)
-    return PRESETS[preset].lines(corpus.unfolded() if PRESETS[preset].unfold else corpus)
-
-
 def to_sequences(
-    corpus: Corpus, *, preset: PresetName = "melody", view: ViewName | None = None, chords: bool = True
+    corpus: Corpus,
+    *,
+    preset: PresetName = "melody",
+    view: ViewName | None = None,
+    lines: LinesName | None = None,
+    chords: bool = True,
 ) -> Sequences:
-    """A corpus's lines as symbols. Without `chords`, a chord is its top note."""
-    lines = lines_of(corpus, preset)
-    return Sequences.from_lines(lines if chords else lines.tops(), view or PRESETS[preset].view)
+    """A corpus's lines as symbols. `view` and `lines` override the preset. Without `chords`, a chord is its top note."""
+    check_choice("preset", preset, PRESETS)
+    settings = PRESETS[preset]
+    chosen = lines_named(corpus.unfolded() if settings.unfold else corpus, lines or settings.lines)
+    return Sequences.from_lines(chosen if chords else chosen.tops(), view or settings.view)
 
 
-def melody_sequences(source: Corpus | Sequences, view: ViewName | None) -> Sequences:
+def melody_sequences(source: Corpus | Sequences, view: ViewName | None, lines: LinesName | None) -> Sequences:
+    """Lines of single notes: the melody, or the top of every part."""
+    _check_lines(source, lines)
     if isinstance(source, Sequences):
         return source
     source.require_notes()
-    return to_sequences(source, view=view)
+    return to_sequences(source, view=view, lines=lines, chords=False)
+
+
+def _check_lines(source: GraphSource, lines: LinesName | None) -> None:
+    if lines is not None and not isinstance(source, Corpus):
+        raise UsageError("lines can be chosen only from a corpus; sequences and graphs have theirs already")
 
 
 def graph(
@@ -60,6 +69,7 @@ def graph(
     preset: PresetName = "network",
     order: int = 1,
     view: ViewName | None = None,
+    lines: LinesName | None = None,
     pool: bool = False,
 ) -> Graphs:
     """The graph of transitions of each piece. `Graphs` pass through unchanged, unless pooled.
@@ -68,6 +78,7 @@ def graph(
         takes the melody's scale degrees as written, and is measured with its counts as weights.
     order: the symbols that a node remembers. Above 1, a chord is its top note.
     view: how notes are named, if not as the preset says.
+    lines: "parts" or "melody", if not as the preset says.
     pool: sum the graphs of each label.
 
     >>> walk = Sequences.from_lists([["do", "re", "do", "re", "mi"]])
@@ -77,16 +88,17 @@ def graph(
     check_choice("preset", preset, PRESETS)
     if not 1 <= order <= MAX_ORDER:
         raise UsageError(f"order must be from 1 to {MAX_ORDER}, not {order}")
+    _check_lines(source, lines)
     if isinstance(source, Graphs):
         return source.pooled() if pool else source
     sequences = source
     if not isinstance(sequences, Sequences):
-        sequences = to_sequences(sequences, preset=preset, view=view, chords=order == 1)
+        sequences = to_sequences(sequences, preset=preset, view=view, lines=lines, chords=order == 1)
     visits = transitions(sequences, order)
     alphabet, kind = sequences.alphabet, sequences.view
     if isinstance(source, Corpus) and len(source.edges):
-        if order > 1 or view not in (None, "pitch"):
-            raise MelographError("an adjacency matrix has no notes, so it has no other order or view")
+        if order > 1 or view not in (None, "pitch") or lines is not None:
+            raise MelographError("an adjacency matrix has no notes, so it has no other order, view or lines")
         visits = _with_matrices(visits, source)
         alphabet, kind = pl.Series(np.arange(visits["contexts"].max() + 1)), None
     graphs = Graphs.from_transitions(

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from melograph.core.arrays import Array, distinct, offsets_of, owners_of, pack, ranges, ratio, representatives
 from melograph.core.errors import MelographError
+from melograph.sequences.sequences import SPELLINGS
 
 NO_SYMBOL = -1
 
@@ -151,6 +152,11 @@ class Graphs:
         names = self.pieces[by].cast(pl.String).fill_null("all") if by else pl.Series(["all"] * len(self))
         groups = names.unique().sort()
         pieces = pl.DataFrame({"piece": groups, "label": groups})
+        if SPELLINGS in self.pieces.columns:
+            # Each pitch class is spelled as most of the group's pieces spell it.
+            votes = [pl.col(SPELLINGS).arr.get(place).mode().min().alias(str(place)) for place in range(12)]
+            usual = self.pieces.group_by(names.alias("#group")).agg(votes).sort("#group").drop("#group")
+            pieces = pieces.with_columns(pl.Series(SPELLINGS, usual.to_numpy()))
         owners = (names.rank("dense").to_numpy().astype(np.int64) - 1)[self.owners]
         return Graphs.from_transitions(
             pieces, self.alphabet, self.view, self.weighted, owners=owners, contexts=self.contexts,

@@ -1,29 +1,37 @@
 """Where nodes go in a drawing, and what they are called there."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from melograph.core.arrays import Array
-from melograph.core.pitches import DEGREE_NAMES, class_name, fifths_centre, pitch_name
+from melograph.core.pitches import DEGREE_NAMES, nearest_spelling, pitch_name, spelling_name
 from melograph.graphs.export import seeded_igraph, to_igraph
 from melograph.graphs.graphs import NO_SYMBOL, Graphs
+from melograph.sequences.sequences import SPELLINGS
+from melograph.sequences.views import PITCH_VIEWS
 
 
-def symbol_name(view: str | None, value: int | str, centre: int = 2) -> str:
+def symbol_name(view: str | None, value: int | str, spellings: Sequence[int] | None = None) -> str:
+    """A symbol in words. `spellings` are those of the 12 pitch classes, for the views that name notes."""
     if view is None or isinstance(value, str):
         return str(value)
-    if view == "pitch":
-        return pitch_name(value, centre)
-    if view == "pitch-class":
-        return class_name(value, centre)
+    if view in PITCH_VIEWS:
+        spelling = nearest_spelling(value) if spellings is None else spellings[value % 12]
+        return pitch_name(value, spelling) if view == "pitch" else spelling_name(spelling)
     return f"{value:+d}" if view == "interval" else DEGREE_NAMES[value]
 
 
 def display_names(graphs: Graphs) -> list[str]:
-    """Note names (C#4), scale degrees (b3) or signed intervals."""
-    pitched = graphs.view in ("pitch", "pitch-class")
-    centre = fifths_centre(graphs.contexts[:, -1].tolist(), graphs.visits.tolist()) if pitched else 2
-    alphabet = [symbol_name(graphs.view, value, centre) for value in graphs.alphabet]
-    return [" ".join(alphabet[s] for s in context if s != NO_SYMBOL) for context in graphs.contexts.tolist()]
+    """Each node's name: notes (C#4) as their piece most often spells them, scale degrees (b3) or signed intervals."""
+    spelled = SPELLINGS in graphs.pieces.columns
+    spellings = graphs.pieces[SPELLINGS].to_list() if spelled else [None] * len(graphs)
+    alphabet = graphs.alphabet.to_list()
+    names = []
+    for owner, context in zip(graphs.owners.tolist(), graphs.contexts.tolist(), strict=True):
+        values = [alphabet[symbol] for symbol in context if symbol != NO_SYMBOL]
+        names.append(" ".join(symbol_name(graphs.view, value, spellings[owner]) for value in values))
+    return names
 
 
 def positions(graphs: Graphs) -> Array:

@@ -8,14 +8,15 @@ import polars as pl
 
 from melograph.core.arrays import Array, distinct, ratio, representatives
 from melograph.core.catalogue import DEFAULT_ETA, DEFAULT_SWAPS, MAIN_MEASURES
-from melograph.core.choices import NullModel, PresetName, ViewName
+from melograph.core.choices import LinesName, NullModel, PresetName, ViewName
 from melograph.core.errors import check_at_least, check_choice
 from melograph.corpus.corpus import Corpus
+from melograph.corpus.schema import column_name
 from melograph.graphs.build import PRESETS, GraphSource, graph
 from melograph.measures.components import largest_component
 from melograph.measures.walk import check_eta, walk_values
 from melograph.measures.walk_kernel import GRAPH_COLUMNS
-from melograph.sequences.tonic import tonics
+from melograph.sequences.tonic import home_keys
 
 _WEIGHTED_ONLY = ("weighted_clustering", "strength_heterogeneity_in", "strength_heterogeneity_out")
 
@@ -26,6 +27,7 @@ def analyze(
     preset: PresetName = "network",
     order: int = 1,
     view: ViewName | None = None,
+    lines: LinesName | None = None,
     weighted: bool | None = None,
     eta: float | Sequence[float] = DEFAULT_ETA,
     nulls: int = 0,
@@ -39,6 +41,7 @@ def analyze(
     """Information measures of each piece's graph, on its largest strongly connected component.
 
     preset, order, view: as in `graph`; ignored if `source` is already `Graphs`.
+    lines: "parts" or "melody", if not as the preset says.
     weighted: walk by the counts; by default, as the preset says.
     eta: how far a listener blurs transitions together, from 0 (not at all) to below 1. Several values
         give a row for each, and a column `eta`.
@@ -58,7 +61,7 @@ def analyze(
     for value in etas:
         check_eta(value)
     check_at_least("the number of nulls", nulls, 0)
-    graphs = graph(source, preset=preset, order=order, view=view)
+    graphs = graph(source, preset=preset, order=order, view=view, lines=lines)
     weighted = graphs.weighted if weighted is None else weighted
     core = largest_component(graphs)
     moves = graphs.per_graph(graphs.counts)
@@ -80,7 +83,7 @@ def analyze(
 
             table = table.hstack(graph_structure(graphs, core, node_values[:, 0], weighted, eta, seed))
         if isinstance(source, Corpus) and (view or PRESETS[preset].view) == "degree" and not by:
-            table = table.hstack(tonics(source).drop("piece"))
+            table = table.hstack(home_keys(source).drop("piece"))
         table = works.average_table(table)
         for model in models if nulls else ():
             from melograph.measures.nulls import against, null_values
@@ -118,8 +121,9 @@ class _Works:
         self.by = by
         if by is None:
             return
+        by = by if by in pieces.columns else column_name(by)
         check_choice(
-            "column to average by", by, [name for name, kind in pieces.schema.items() if kind != pl.List]
+            "column to average by", by, [name for name, kind in pieces.schema.items() if not kind.is_nested()]
         )
         self.names = pieces.select(pl.coalesce(pl.col(by).cast(pl.String), "piece")).to_series()
         works, self.work = distinct(self.names.rank("dense").to_numpy().astype(np.int64))

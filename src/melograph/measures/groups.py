@@ -11,7 +11,7 @@ from scipy import stats
 
 from melograph.core.arrays import Array, ratio
 from melograph.core.catalogue import DEFAULT_ETA, MAIN_MEASURES
-from melograph.core.choices import PresetName, ViewName
+from melograph.core.choices import LinesName, PresetName, ViewName
 from melograph.core.errors import MelographError, check_at_least
 from melograph.core.seeds import generator
 from melograph.core.workers import batches
@@ -54,6 +54,7 @@ def compare(
     preset: PresetName = "network",
     order: int = 1,
     view: ViewName | None = None,
+    lines: LinesName | None = None,
     weighted: bool | None = None,
     eta: float = DEFAULT_ETA,
     by: str | None = None,
@@ -70,12 +71,21 @@ def compare(
     if match_length is not False:
         if isinstance(source, Corpus):
             source.require_notes()
-            source = to_sequences(source, preset=preset, view=view, chords=order == 1)
+            source = to_sequences(source, preset=preset, view=view, lines=lines, chords=order == 1)
+            lines = None
         if not isinstance(source, Sequences):
             raise MelographError("matching lengths needs notes or sequences, not graphs")
         source, length = _matched(source, match_length)
     table = analyze(
-        source, preset=preset, order=order, view=view, weighted=weighted, eta=eta, by=by, jobs=jobs
+        source,
+        preset=preset,
+        order=order,
+        view=view,
+        lines=lines,
+        weighted=weighted,
+        eta=eta,
+        by=by,
+        jobs=jobs,
     )
     return compare_table(table, seed=seed, length=length)
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from melograph.core.arrays import Array, offsets_of, owners_of, ranges
 from melograph.core.catalogue import DEFAULT_ETA, DEFAULT_SWAPS
-from melograph.core.choices import PresetName, ViewName
+from melograph.core.choices import LinesName, PresetName, ViewName
 from melograph.core.errors import UsageError
 from melograph.core.workers import batches
 from melograph.corpus.corpus import Corpus
@@ -27,6 +27,7 @@ def analyze_windows(
     preset: PresetName = "network",
     order: int = 1,
     view: ViewName | None = None,
+    lines: LinesName | None = None,
     weighted: bool | None = None,
     eta: float | Sequence[float] = DEFAULT_ETA,
     nulls: int = 0,
@@ -42,7 +43,7 @@ def analyze_windows(
     if not all(0 < length < np.inf for length in (window, step) if length is not None):
         raise UsageError("a window and its step must be longer than 0")
     corpus.require_notes()
-    sequences = to_sequences(corpus, preset=preset, view=view, chords=order == 1)
+    sequences = to_sequences(corpus, preset=preset, view=view, lines=lines, chords=order == 1)
     ends = np.zeros(len(corpus))
     np.maximum.at(ends, sequences.owners, sequences.onsets)
     usual = window / 8 if window else 4

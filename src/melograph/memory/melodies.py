@@ -11,12 +11,13 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from melograph.core.arrays import Array, Ragged, ranges
+from melograph.core.arrays import Array, Ragged, changes, ranges
+from melograph.core.choices import LinesName
 from melograph.core.pitches import MAJOR_MODES
 from melograph.core.seeds import streams
 from melograph.corpus.corpus import Corpus
 from melograph.corpus.schema import PHRASE_END
-from melograph.sequences.lines import Lines, melodies
+from melograph.sequences.lines import Lines, lines_named
 
 # Times are in 96ths of a quarter note. `key` is the stated one: 0-11 major, 12-23 minor, 24-35 either, or -1.
 GRID = 96
@@ -25,6 +26,8 @@ COLUMNS = ("pitch", "onset", "duration", "in_bar", "bar_length", "beat_length", 
 
 @dataclass(frozen=True, eq=False)
 class Melodies:
+    """Lines of single notes. Each has the id of its piece, so the parts of one piece share an id."""
+
     ids: pl.Series
     notes: Ragged
 
@@ -47,8 +50,11 @@ class Melodies:
             "phrase_end": corpus.notes["flags"][rows] & PHRASE_END > 0,
             "key": key[lines.owners],
         }
-        notes = Ragged(lines.offsets, {name: columns[name].astype(np.int64) for name in COLUMNS})
-        return cls(corpus.pieces["piece"], notes)
+        starts = np.flatnonzero(lines.new_line)
+        notes = Ragged(
+            np.append(starts, len(lines)), {name: columns[name].astype(np.int64) for name in COLUMNS}
+        )
+        return cls(corpus.pieces["piece"][lines.owners[starts]], notes)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -72,7 +78,8 @@ class Melodies:
         return np.argsort(streams(seed, self.ids, purpose), kind="stable")
 
     def folds(self, count: int, seed: int) -> Array:
-        return np.argsort(self.shuffled(seed, "folds")) % count
+        """The fold of each melody. The lines of one piece share theirs."""
+        return np.unique(streams(seed, self.ids, "folds"), return_inverse=True)[1] % count
 
     @cached_property
     def fingerprints(self) -> list[bytes]:
@@ -82,6 +89,13 @@ class Melodies:
         return [data[start:stop] for start, stop in pairwise(offsets)]
 
     @cached_property
+    def siblings(self) -> list[range]:
+        """For each melody, the melodies of its piece."""
+        starts = np.flatnonzero(changes(self.ids.rle_id().to_numpy())).tolist()
+        pieces = (range(start, stop) for start, stop in pairwise([*starts, len(self)]))
+        return [piece for piece in pieces for _ in piece]
+
+    @cached_property
     def by_fingerprint(self) -> dict[bytes, list[int]]:
         found = defaultdict(list)
         for piece, fingerprint in enumerate(self.fingerprints):
@@ -89,9 +103,10 @@ class Melodies:
         return dict(found)
 
 
-def melody_lines(corpus: Corpus, *, announce: bool = False) -> Lines:
+def melody_lines(corpus: Corpus, name: LinesName | None = None, *, announce: bool = False) -> Lines:
+    """Lines of single notes: the melody, or the top of every part. A user who chose neither may be told."""
     corpus.require_notes()
-    lines = melodies(corpus)
-    if announce and (fuller := int((np.diff(lines.offsets) < corpus.notes.sizes).sum())):
+    lines = lines_named(corpus, name or "melody").tops()
+    if announce and name is None and (fuller := int((np.diff(lines.offsets) < corpus.notes.sizes).sum())):
         logging.getLogger("melograph").warning("%d polyphonic piece(s): only the melody is used.", fuller)
     return lines

@@ -81,11 +81,18 @@ class Predictor(ABC):
             self.counted[pieces] = True
 
     def twins(self, melodies: Melodies, pieces: Array) -> dict[int, list[int]]:
-        """The training melodies that are the same as each of these pieces, if any are."""
+        """For each of these melodies, all lines of the training pieces that share a line with its own piece."""
         known = self.training.by_fingerprint
-        return {
-            p: known[melodies.fingerprints[p]] for p in pieces.tolist() if melodies.fingerprints[p] in known
-        }
+        twins = {}
+        for melody in pieces.tolist():
+            same = [
+                twin
+                for line in melodies.siblings[melody]
+                for twin in known.get(melodies.fingerprints[line], ())
+            ]
+            if same:
+                twins[melody] = sorted({line for twin in same for line in self.training.siblings[twin]})
+        return twins
 
     def predict(self, melodies: Melodies, pieces: Array, twins: dict[int, list[int]]) -> Iterator[Prediction]:
         """Predict pieces in chunks, each without its twins."""

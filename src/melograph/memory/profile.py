@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from melograph.core.arrays import Array
-from melograph.core.choices import Rule, ViewName
+from melograph.core.choices import LinesName, Rule, ViewName
 from melograph.core.errors import MelographError
 from melograph.core.folds import deal
 from melograph.core.seeds import streams
@@ -33,7 +33,7 @@ def _held_out_bits(contexts: Contexts, nodes: Array, learn: Array) -> float:
 
 
 def order_profile(
-    source: Corpus | Sequences, *, view: ViewName | None = None, folds: int = 5,
+    source: Corpus | Sequences, *, view: ViewName | None = None, lines: LinesName | None = None, folds: int = 5,
     thresholds: Thresholds | None = None, seed: int = 0,
 ) -> pl.DataFrame:  # fmt: skip
     """A row for each fixed order and each promotion rule, on all the melodies pooled.
@@ -42,7 +42,7 @@ def order_profile(
     `bits` is the cost of a note in pieces held out with their near-duplicates.
     Where the revisit rate nears 0, a graph is a path.
     """
-    sequences, thresholds = melody_sequences(source, view), thresholds or Thresholds()
+    sequences, thresholds = melody_sequences(source, view, lines), thresholds or Thresholds()
     if sequences.new_line.all():
         raise MelographError("no melody has two notes")
     groups = duplicate_groups(melodies(source)) if isinstance(source, Corpus) else np.arange(len(sequences))

@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 
 from melograph.core.arrays import Array, distinct, pack, ratio
-from melograph.core.choices import Rule, ViewName
-from melograph.core.pitches import class_name, fifths_centre
+from melograph.core.choices import LinesName, Rule, ViewName
+from melograph.core.pitches import spelling_name
 from melograph.corpus.corpus import Corpus
+from melograph.corpus.spelling import spellings_of
 from melograph.graphs.build import melody_sequences
 from melograph.graphs.graphs import NO_SYMBOL, Graphs
 from melograph.graphs.layout import symbol_name
@@ -19,14 +20,14 @@ _EXAMPLES = 3
 
 
 def variable_graph(
-    source: Corpus | Sequences, *, rule: Rule = "both", view: ViewName | None = None,
+    source: Corpus | Sequences, *, rule: Rule = "both", view: ViewName | None = None, lines: LinesName | None = None,
     thresholds: Thresholds | None = None, pool: bool = False,
 ) -> Graphs:  # fmt: skip
     """Each melody's graph, in which a node remembers as much as the rule finds worth it over all of them.
 
     Each node is marked `informative`, `idiom`, both, or neither: a single note, or a step toward a promoted node.
     """
-    sequences, thresholds = melody_sequences(source, view), thresholds or Thresholds()
+    sequences, thresholds = melody_sequences(source, view, lines), thresholds or Thresholds()
     contexts = Contexts(sequences, least=thresholds.count)
     judged = contexts.judged(thresholds)
     used, state = distinct(contexts.states(contexts.nodes(rule, judged)))
@@ -85,6 +86,7 @@ def promoted_contexts(
     source: Corpus | Sequences,
     *,
     view: ViewName | None = None,
+    lines: LinesName | None = None,
     thresholds: Thresholds | None = None,
     pool: bool = False,
 ) -> pl.DataFrame:
@@ -93,7 +95,7 @@ def promoted_contexts(
     `next` is its likeliest continuation and `confidence` that one's probability; `gain` is the divergence in bits
     of its continuations from its parent's; `pieces` and `particular` are of the context followed by `next`.
     """
-    sequences, tables = melody_sequences(source, view), []
+    sequences, tables = melody_sequences(source, view, lines), []
     alphabet = sequences.alphabet.to_list()
     for label, promoted in _by_label(sequences, pool, thresholds):
         judged = promoted.judged
@@ -114,30 +116,41 @@ def promoted_contexts(
 
 
 def idioms(
-    corpus: Corpus, *, view: ViewName | None = None, thresholds: Thresholds | None = None, pool: bool = False
+    corpus: Corpus,
+    *,
+    view: ViewName | None = None,
+    lines: LinesName | None = None,
+    thresholds: Thresholds | None = None,
+    pool: bool = False,
 ) -> pl.DataFrame:
     """The idiom book: each label's fixed figures, whole, the most widespread first.
 
     A figure is an idiom with its continuation. It is left out if it contains or lies in one listed before it, or if
     half its notes already belong to those. `notes` spells its first example.
     """
-    sequences, rows = melody_sequences(corpus, view), []
+    sequences, rows = melody_sequences(corpus, view, lines), []
     alphabet, ids = sequences.alphabet.to_list(), corpus.pieces["piece"].to_list()
-    bars, pitches = corpus.metre(sequences.notes).bar, corpus.notes["pitch"][sequences.notes]
+    spellings = spellings_of(corpus.notes, sequences.notes)
+    bars = corpus.metre(sequences.notes).bar
+    seconds = corpus.seconds(sequences.notes)
+    barred = corpus.pieces["barred"].to_list()
+
+    def place_of(note: int) -> str:
+        piece = sequences.owners[note]
+        return f"{ids[piece]} bar {bars[note]}" if barred[piece] else f"{ids[piece]} at {seconds[note]:.1f} s"
+
     for label, promoted in _by_label(sequences, pool, thresholds):
         judged, which = promoted.judged, np.flatnonzero(promoted.judged["idiom"])
         figures, particular = promoted.figures(which), promoted.particularity(which)
         for place, starts in _whole_figures(promoted, which, figures):
             figure, context = figures[place], which[place]
             firsts = starts[np.unique(sequences.owners[starts], return_index=True)[1][:_EXAMPLES]]
-            around = pitches[sequences.owners == sequences.owners[starts[0]]].tolist()
-            centre = fifths_centre(around, [1] * len(around))
             rows.append((
                 label, " ".join(str(alphabet[s]) for s in figure),
                 " ".join(symbol_name(sequences.view, alphabet[s]) for s in figure),
-                " ".join(class_name(int(pitch), centre) for pitch in pitches[starts[0] : starts[0] + len(figure)]),
+                " ".join(map(spelling_name, spellings[starts[0] : starts[0] + len(figure)].tolist())),
                 len(starts), judged["pieces"][context], judged["confidence"][context], particular[place],
-                "; ".join(f"{ids[sequences.owners[first]]} bar {bars[first]}" for first in firsts),
+                "; ".join(place_of(first) for first in firsts),
             ))  # fmt: skip
     texts, numbers = (
         dict.fromkeys(("label", "figure", "degrees", "notes"), pl.String),

@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from melograph.core.arrays import Array
-from melograph.core.choices import Given, PredictorName
+from melograph.core.choices import Given, LinesName, PredictorName
 from melograph.core.errors import MelographError, UsageError, check_at_least, check_choice
 from melograph.core.workers import thread_map, worker_count
 from melograph.corpus.corpus import Corpus
+from melograph.corpus.table import located_notes
 from melograph.memory.melodies import Melodies, melody_lines
 from melograph.memory.mixture import Mixture
 from melograph.memory.ppm import PartialMatcher, PPMSettings
@@ -30,10 +31,15 @@ def counted(melodies: Melodies, predictor: PredictorName | PPMSettings, given: G
 
 
 def train_predictor(
-    corpus: Corpus, *, predictor: PredictorName | PPMSettings = "mixture", given: Given = "all", seed: int = 0
+    corpus: Corpus,
+    *,
+    predictor: PredictorName | PPMSettings = "mixture",
+    given: Given = "all",
+    lines: LinesName | None = None,
+    seed: int = 0,
 ) -> Predictor:
     """Learn a corpus's melodies. Arguments are as in `surprisal`."""
-    model = counted(Melodies.of(melody_lines(corpus)), predictor, given)
+    model = counted(Melodies.of(melody_lines(corpus, lines)), predictor, given)
     model.tune(seed)
     return model
 
@@ -46,6 +52,7 @@ def surprisal(
     folds: int | None = None,
     predictor: PredictorName | PPMSettings = "mixture",
     given: Given = "all",
+    lines: LinesName | None = None,
     distributions: bool = False,
     seed: int = 0,
     jobs: int | None = None,
@@ -57,33 +64,35 @@ def surprisal(
 
     predictor: "mixture", "ppm" with IDyOM's defaults, or `PPMSettings`.
     given: what the mixture sees: earlier pitches alone, or "all": rhythm, metre, stated key and phrases too.
+    lines: "melody", or "parts" for the top notes of every part, each predicted alone; `line` 0 is the top.
     distributions: add `distribution`, the probabilities of MIDI pitches 0 to 127.
     """
     if (train is not None) + (model is not None) + (folds is not None) != 1:
         raise UsageError("give exactly one of --train, --model and --folds")
-    lines = melody_lines(corpus, announce=True)
-    melodies, everyone = Melodies.of(lines), np.arange(len(corpus))
-    table = _Table(len(lines), distributions)
+    heard = melody_lines(corpus, lines, announce=True)
+    melodies = Melodies.of(heard)
+    everyone = np.arange(len(melodies))
+    table = _Table(len(heard), distributions)
     if folds is not None:
         left_out = _cross_validate(melodies, folds, predictor, given, seed, jobs, table)
     else:
         if model is None:
             assert train is not None
-            model = counted(Melodies.of(melody_lines(train)), predictor, given)
+            model = counted(Melodies.of(melody_lines(train, lines)), predictor, given)
         twins = model.twins(melodies, everyone)
         if train is not None:
             with model.without(np.array(sorted({one for same in twins.values() for one in same}), int)):
                 model.tune(seed)
         table.fill(model.predict(melodies, everyone, twins))
-        left_out = len(twins)
+        left_out = melodies.ids[list(twins)].n_unique()
     if left_out:
         log.warning(
             "%d piece(s) are also in the training set; each was left out of it for its own notes.", left_out
         )
-    notes = (
-        corpus.table(lines.rows).drop("part", "voice").insert_column(2, pl.Series("index", melodies.position))
-    )
-    return notes.with_columns(**table.columns())
+    notes = located_notes(corpus, heard.rows).drop("part", "voice")
+    name = notes.drop_in_place("name")
+    notes.insert_column(2, pl.Series("index", melodies.position))
+    return notes.with_columns(**table.columns(), name=name, line=heard.numbers)
 
 
 class _Table:
@@ -128,8 +137,8 @@ def _cross_validate(
 ) -> int:  # fmt: skip
     """Fill the table, and return how many pieces had a twin in another fold."""
     check_at_least("folds", folds, 2)
-    if folds > len(melodies):
-        raise MelographError(f"{folds} folds need as many pieces, and there are {len(melodies)}; use --train")
+    if folds > (pieces := melodies.ids.n_unique()):
+        raise MelographError(f"{folds} folds need as many pieces, and there are {pieces}; use --train")
     fold = melodies.folds(folds, seed)
 
     def work(mine: Array) -> int:
@@ -144,7 +153,7 @@ def _cross_validate(
             with model.without(test):
                 model.tune(seed)
                 table.fill(model.predict(melodies, test, twins))
-            left_out += len(twins)
+            left_out += melodies.ids[list(twins)].n_unique()
         return left_out
 
     workers = min(worker_count(jobs), folds, max(_NOTES_TO_SHARE * 2 // len(melodies.notes), 1))
@@ -157,7 +166,7 @@ def idyom_columns(table: pl.DataFrame) -> pl.DataFrame:
     present = {stem: f"{name}_" for name, stem in stems.items() if f"{name}_information" in table.columns}
     columns = {
         "dataset.id": pl.lit(0),
-        "melody.id": pl.col("piece").rle_id() + 1,
+        "melody.id": pl.struct(pl.col("^(piece|line)$")).rle_id() + 1,
         "note.id": pl.col("index") + 1,
         "melody.name": pl.col("piece").str.replace(r"^.*/", "").str.replace(r"\.\w+(#|$)", "$1"),
         "onset": (24 * pl.col("onset")).round().cast(pl.Int64),

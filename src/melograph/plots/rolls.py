@@ -9,17 +9,27 @@ from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 from matplotlib.ticker import MultipleLocator
 
-from melograph.core.arrays import changes
+from melograph.core.arrays import Array, changes
 from melograph.core.errors import MelographError
-from melograph.core.pitches import pitch_name
-from melograph.corpus.schema import key_name
+from melograph.core.pitches import parse_note_name, pitch_name
+from melograph.corpus.spelling import key_name
 from melograph.plots.canvas import COLOURS, axes_or_new, plain
+
+
+def _times(notes: pl.DataFrame) -> tuple[Array, Array, str]:
+    """Starts, lengths and their unit: quarter notes, or seconds in a performance with no beat."""
+    onset, duration, seconds = notes.select("onset", "duration", "seconds").to_numpy().T
+    if not notes["bar"].is_null().all():
+        return onset, duration, "quarter notes"
+    quarter_seconds = np.ptp(seconds) / np.ptp(onset) if np.ptp(onset) else 1
+    return seconds, duration * quarter_seconds, "seconds"
 
 
 def _roll(notes: pl.DataFrame, axes: Axes) -> PolyCollection:
     if notes["piece"].n_unique() != 1:
         raise MelographError(f"a piano roll shows one piece, not {notes['piece'].n_unique()}")
-    start, length, pitch = notes.select("onset", "duration", "pitch").to_numpy().T
+    start, length, unit = _times(notes)
+    pitch = notes["pitch"].to_numpy()
     corners = [(start + x * length, pitch + y) for x, y in ((0, -0.45), (1, -0.45), (1, 0.45), (0, 0.45))]
     bars = PolyCollection(
         list(np.transpose(corners, (2, 0, 1))), edgecolors="white", linewidths=0.3 * (notes.height < 800)
@@ -28,9 +38,11 @@ def _roll(notes: pl.DataFrame, axes: Axes) -> PolyCollection:
     axes.yaxis.set_major_locator(
         MultipleLocator(12 if np.ptp(pitch) > 30 else 2 if np.ptp(pitch) < 16 else 4)
     )
-    axes.yaxis.set_major_formatter(lambda value, _: pitch_name(int(value)))
+    rarest_first = notes["name"].value_counts().sort("count", "name")["name"]
+    spellings = {note[0] % 12: note[1] for note in map(parse_note_name, rarest_first) if note}
+    axes.yaxis.set_major_formatter(lambda value, _: pitch_name(int(value), spellings.get(int(value) % 12)))
     limits = {"xlim": (start.min(), (start + length).max()), "ylim": (pitch.min() - 1.5, pitch.max() + 1.5)}
-    axes.set(xlabel="time (quarter notes)", ylabel="pitch", title=plain(notes["piece"][0]), **limits)
+    axes.set(xlabel=f"time ({unit})", ylabel="pitch", title=plain(notes["piece"][0]), **limits)
     return bars
 
 
@@ -51,7 +63,7 @@ def plot_keys(notes: pl.DataFrame, axes: Axes | None = None) -> Axes:
     colours = {name: COLOURS[place % len(COLOURS)] for place, name in enumerate(order)}
     _roll(notes, axes).set_facecolor([colours[name] for name in names])
     starts = np.flatnonzero(changes(names.rle_id().to_numpy()))
-    edges = [*notes["onset"][starts], axes.get_xlim()[1]]
+    edges = [*_times(notes)[0][starts], axes.get_xlim()[1]]
     for (start, stop), name in zip(pairwise(edges), names[starts], strict=True):
         axes.axvspan(start, stop, color=colours[name], alpha=0.1, lw=0, zorder=0)
         if stop - start > (edges[-1] - edges[0]) / 40:

@@ -5,27 +5,31 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from melograph.core import limits
-from melograph.core.pitches import LETTERS
+from melograph.core.pitches import LETTER_FIFTHS, LETTERS, SHARP, transposition_in_fifths
 from melograph.corpus.schema import PHRASE_END, TIED
 from melograph.readers.abc_fields import ACCIDENTALS
 from melograph.readers.bars import Barline, Meter
-from melograph.readers.draft import NOTE_WIDTH, Draft, check_pitch
+from melograph.readers.draft import DURATION, FLAGS, NOTE_WIDTH, PART, PITCH, Draft, check_pitch
 from melograph.readers.durations import WHOLE, Ticks, scaled
-from melograph.readers.form import AT_BAR_END, Mark, Sign, passes_in, sign_in
+from melograph.readers.signs import AT_BAR_END, Mark, Sign, mark_in, passes_in
 
 _LENGTH = r"\d*(?:/\d*)*"
 _PASSES = r"\d+(?:[,-]\d+)*"
-TOKEN = re.compile(
-    rf"""[_^=]{{0,2}}[A-Ga-g][,']*{_LENGTH} | [zxZX]{_LENGTH}
+_TOKENS = rf"""[_^=]{{0,2}}[A-Ga-g][,']*{_LENGTH} | [zxZX]{_LENGTH}
     | (?:\[\|\]|\[\||:*\|\]?|::)(?:\[\|\]|\|\]?|:)*(?:\[?{_PASSES})? | :+\] | \[{_PASSES}
-    | "[^"]*"? | ![^!\s|\[\]]+! | ![A-Za-z.]+(?:\ [A-Za-z.]+)+! | \+[^+\s|]*\+ | \{{[^}}|]*\}}?
-    | \[[A-Za-z]:[^\]]*\] | \]{_LENGTH} | \(\d+(?::\d*){{0,2}} | <+ | >+ | [-\[&HSO]""",
-    re.VERBOSE,
-)
+    | "(?:[^"\\]|\\"(?=[A-Za-z][^"]*")|\\)*"?
+    | ![^!\s|\[\]]+! | ![A-Za-z.]+(?:\ [A-Za-z.]+)+! | \+[^+\s|]*\+ | \{{[^}}|]*\}}?
+    | \[[A-Za-z]:[^\]]*\] | \]{_LENGTH} | \(\d+(?::\d*){{0,2}} | <+ | >+ | [-\[&HSO]"""
+TOKEN = re.compile(_TOKENS, re.VERBOSE)
+# A U: field may give a meaning to further letters. Few tunes do, and the others are read faster without.
+TOKEN_OR_SYMBOL = re.compile(_TOKENS + " | [H-Wh-w~]", re.VERBOSE)
+SYMBOLS = {"H": "fermata", "S": "segno", "O": "coda"}
 _NOTE = re.compile(rf"([_^=]*)([A-Ga-gzx])([,']*)({_LENGTH})")
 _TUPLET_SPACE = {2: 3, 3: 2, 4: 3, 6: 2, 8: 3}
-_SYMBOLS = {"H": "fermata", "S": "segno", "O": "coda"}
-_FLAGS = NOTE_WIDTH - 1
+_MOST_NESTED_TUPLETS = 8
+
+# A note's letter (empty for a rest), its pitch and spelling with no accidental, its accidental and its length.
+Written = tuple[str, int, int, int | None, Ticks]
 
 
 @lru_cache(maxsize=1024)
@@ -38,18 +42,39 @@ def _multiple(text: str) -> tuple[int, int]:
 
 
 @lru_cache(maxsize=64)
-def _notes_under(unit: Ticks) -> dict[str, tuple[str, int, int | None, Ticks]]:
-    """The note tokens met so far under one unit length: letter, natural pitch, accidental and length."""
+def _notes_under(unit: Ticks) -> dict[str, Written]:
+    """The note tokens met so far under one unit length."""
     return {}
 
 
+def _written(match: re.Match[str], unit: Ticks) -> Written:
+    signs, letter, octave, length = match.groups()
+    name = "" if letter in "zx" else letter.upper()
+    natural = LETTERS.get(name, 0) + 12 * (5 + letter.islower() + octave.count("'") - octave.count(","))
+    return name, natural, LETTER_FIFTHS.get(name, 0), ACCIDENTALS.get(signs), scaled(unit, *_multiple(length))
+
+
+@lru_cache(maxsize=4096)
+def _grace_notes(token: str) -> list[Written]:
+    return [_written(match, 1) for match in _NOTE.finditer(token) if match[2] not in "zx"]
+
+
 class Voice:
-    def __init__(self, draft: Draft, part: int, key: dict[str, int], meter: Meter, unit: Ticks) -> None:
-        self.draft, self.part, self.meter = draft, part, meter
+    """One voice of a tune, which is one part. `symbols` are the tune's one-letter decorations."""
+
+    def __init__(
+        self, draft: Draft, part: int, key: dict[str, int], meter: Meter, unit: Ticks, symbols: dict[str, str]
+    ) -> None:
+        self.draft = draft
+        self.part = part
+        self.meter = meter
+        self.symbols = symbols
         self.set_key(key)
         self.set_unit(unit)
+        # What the clef, octave and transposition each add; and together, in semitones and in fifths.
         self.shifts: dict[str, int] = {}
         self.shift = 0
+        self.fifths = 0
         self.silent = False
         self.carry = "pitch"
         self.now: Ticks = 0
@@ -57,17 +82,25 @@ class Voice:
         self.layer = 0
         self.barlines: list[Barline] = [(0, None, meter)]
         self.marks: list[Mark] = []
-        self.jumps: list[Sign] = []
+        self.jumps: list[Mark] = []
         self.flags = 0
-        # The last note or chord: where it starts in `draft.notes`, and its length.
+        # The last note or chord: where it starts in `draft.notes`, its length, and its pitches with no accidental.
         self.last = len(draft.notes)
         self.last_length: Ticks = 0
         self.natural: list[int] = []
+        # The accidental of each note that is tied over to the next.
         self.tied: dict[int, int] = {}
         self.chord: list[Ticks] | None = None
         self.chord_ties: dict[int, int] = {}
         # Each running tuplet or broken rhythm: notes left, and the factor on their lengths.
         self.stretches: list[list[int]] = []
+        self.times_through = 2
+
+    def add_shifts(self, shifts: dict[str, int]) -> None:
+        if shifts:
+            self.shifts = self.shifts | shifts
+            self.shift = sum(self.shifts.values())
+            self.fifths = transposition_in_fifths(self.shift)
 
     def set_key(self, key: dict[str, int]) -> None:
         self.key = self.alterations = key
@@ -95,7 +128,7 @@ class Voice:
                     continue
                 if (note := voice._other(token)) is None:
                     continue
-            letter, natural, accidental, length = note
+            letter, natural, spelling, accidental, length = note
             if voice.chord is None:
                 if voice.stretches:
                     length = voice._stretched(length)
@@ -108,16 +141,20 @@ class Voice:
                 voice.natural += [natural] if letter else []
             if letter and length and not voice.silent:
                 if accidental is None and not voice.tied and not voice.by_octave:
-                    pitch = natural + voice.alterations[letter] + voice.shift
+                    sharps = voice.alterations[letter]
                 else:
-                    pitch = voice._pitch(letter, natural, accidental)
+                    sharps = voice._sharps(letter, natural, accidental)
+                pitch = natural + sharps + voice.shift
                 if not 0 <= pitch <= 127:
                     check_pitch(pitch)
-                notes += (onset, length, pitch, voice.part, voice.layer, voice.flags)
+                if sharps or voice.fifths:
+                    spelling += SHARP * sharps + voice.fifths
+                notes += (onset, length, pitch, spelling, voice.part, voice.layer, voice.flags)
             if (voice.tied or voice.flags) and voice.chord is None:
                 voice.tied, voice.flags = {}, 0
 
-    def _pitch(self, letter: str, natural: int, accidental: int | None) -> int:
+    def _sharps(self, letter: str, natural: int, accidental: int | None) -> int:
+        """A note's alteration. Its accidental, if it has one, then holds to the barline."""
         if accidental is None:
             if natural in self.tied:  # a tie takes its accidental over the barline
                 return self.tied[natural]
@@ -126,7 +163,7 @@ class Voice:
             self.alterations = self.alterations | {letter: accidental}
         elif self.carry == "octave":
             self.by_octave[natural] = accidental
-        return natural + accidental + self.shift
+        return accidental
 
     def _stretched(self, length: Ticks) -> Ticks:
         for stretch in self.stretches:
@@ -135,13 +172,15 @@ class Voice:
         self.stretches = [stretch for stretch in self.stretches if stretch[0] > 0]
         return length
 
-    def _other(self, token: str) -> tuple[str, int, int | None, Ticks] | None:
+    def _other(self, token: str) -> Written | None:
         """Act on a token that is not a known note; if it is a new one, return it."""
         first = token[0]
         if first in '"!+':
             self._decorate(token.strip('"!+^_<>@ '))
-        elif first in _SYMBOLS:
-            self._decorate(_SYMBOLS[first])
+        elif first in self.symbols:
+            self._decorate(self.symbols[first])
+        elif first == "{":
+            self._pass_over_grace_notes(token)
         elif first == "-":
             self._tie()
         elif first in "<>":
@@ -164,61 +203,63 @@ class Voice:
             self.set_key(self.key)
             limits.check("the number of overlaid voices", self.layer, limits.PARTS)
         elif match := _NOTE.fullmatch(token):
-            signs, letter, octave, length = match.groups()
-            natural = LETTERS.get(letter.upper(), 0) + 12 * (5 + letter.islower())
-            natural += 12 * (octave.count("'") - octave.count(","))
-            ticks = scaled(self.unit, *_multiple(length))
-            self.known[token] = (
-                "" if letter in "zx" else letter.upper(),
-                natural,
-                ACCIDENTALS.get(signs),
-                ticks,
-            )
+            self.known[token] = _written(match, self.unit)
             return self.known[token]
         return None
+
+    def _pass_over_grace_notes(self, token: str) -> None:
+        graces = _grace_notes(token)
+        self.draft.left_out["grace"] += [self.now] * len(graces)
+        for letter, natural, _, accidental, _ in graces:
+            if accidental is not None:
+                self._sharps(letter, natural, accidental)
 
     def _decorate(self, words: str) -> None:
         if words in ("fermata", "invertedfermata", "breath"):
             self.flags = PHRASE_END
-        elif len(words) > 1 and (sign := sign_in(words)):
+        elif len(words) > 1 and (mark := mark_in(words)):
             # A word such as Fine stands over the last note, and applies at the barline after it.
-            if sign in AT_BAR_END:
-                self.jumps.append(sign)
+            if mark.sign in AT_BAR_END:
+                self.jumps.append(mark)
             else:
-                self.marks.append(Mark(self.now, sign))
+                self.marks.append(mark._replace(at=self.now))
 
     def _rows(self) -> range:
         """Where the notes of the last note or chord start in `draft.notes`."""
         notes = self.draft.notes
         stop = min(len(notes), self.last + NOTE_WIDTH * len(self.natural))
-        mine = self.last < stop and notes[self.last + 3] == self.part
+        mine = self.last < stop and notes[self.last + PART] == self.part
         return range(self.last, stop if mine else 0, NOTE_WIDTH)
 
     def end_phrase(self) -> None:
         notes = self.draft.notes
-        if notes and notes[-NOTE_WIDTH + 3] == self.part:
-            notes[-1] |= PHRASE_END
+        if notes and notes[PART - NOTE_WIDTH] == self.part:
+            notes[FLAGS - NOTE_WIDTH] |= PHRASE_END
 
     def _tie(self) -> None:
         notes = self.draft.notes
         pairs = list(zip(self._rows(), self.natural, strict=False))
+        tied = self.tied if self.chord is None else self.chord_ties
         for row, natural in pairs if self.chord is None else pairs[-1:]:
-            notes[row + _FLAGS] |= TIED
-            (self.tied if self.chord is None else self.chord_ties)[natural] = notes[row + 2]
+            notes[row + FLAGS] |= TIED
+            tied[natural] = notes[row + PITCH] - natural - self.shift
 
     def _set_length(self, length: Ticks) -> None:
         for row in self._rows():
-            self.draft.notes[row + 1] = length
+            self.draft.notes[row + DURATION] = length
         self.now += length - self.last_length
         self.last_length = length
 
     def _close_chord(self, multiple: str) -> None:
         if self.chord is None:
             return
-        lengths, self.chord, self.last_length = self.chord, None, 0
+        lengths = self.chord
+        self.chord = None
+        self.last_length = 0
         if lengths:
             self._set_length(self._stretched(scaled(lengths[0], *_multiple(multiple))))
-        self.tied, self.flags = self.chord_ties, 0
+        self.tied = self.chord_ties
+        self.flags = 0
 
     def _break_rhythm(self, token: str) -> None:
         whole = 1 << min(len(token), 3)
@@ -233,7 +274,7 @@ class Voice:
             self._stretch(affected or notes, space or _TUPLET_SPACE.get(notes, 3 if compound else 2), notes)
 
     def _stretch(self, notes: int, top: int, bottom: int) -> None:
-        limits.check("the depth of tuplets", len(self.stretches), 8)
+        limits.check("the depth of tuplets", len(self.stretches), _MOST_NESTED_TUPLETS)
         self.stretches.append([notes, top, bottom])
 
     def barline(self) -> None:
@@ -247,17 +288,21 @@ class Voice:
             self.by_octave = {}
         self.barlines.append((self.now, None, self.meter))
         while self.jumps:
-            self.marks.append(Mark(self.now, self.jumps.pop()))
+            self.marks.append(self.jumps.pop()._replace(at=self.now))
 
     def _repeat_bar(self, token: str) -> None:
         bar = token.rstrip("0123456789,-").removesuffix("[").replace("[|]", "|" * (token[:3] == "[|]"))
         if bar:
             self.barline()
         if bar.startswith(":") or ":|" in bar:
-            self.marks.append(Mark(self.now, Sign.END))
+            # Each colon past the first asks for one more time through, as in |:: and ::|.
+            colons = len(bar) - len(bar.lstrip(":")) if "|" in bar else 1
+            self.marks.append(Mark(self.now, Sign.END, (max(colons + 1, self.times_through),)))
+            self.times_through = 2
         if bar.endswith(":"):
             self.marks.append(Mark(self.now, Sign.START))
+            self.times_through = 1 + len(bar) - len(bar.rstrip(":")) if "|" in bar else 2
         if ":" not in bar and len(bar) > 1:
-            self.marks.append(Mark(self.now, Sign.DOUBLE_BAR))
+            self.marks.append(Mark(self.now, Sign.SECTION))
         if token[-1].isdigit():
             self.marks.append(Mark(self.now, Sign.ENDING, passes_in(token)))

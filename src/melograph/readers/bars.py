@@ -1,15 +1,21 @@
 """From barlines and time signatures to the table of bars."""
 
+from fractions import Fraction
 from typing import NamedTuple
 
 from melograph.core.errors import ReadError
 from melograph.readers.durations import Ticks, scaled
 
-Meter = tuple[int, int]
+# A time signature: so many of a unit, where 4 is the quarter note and 1/2 the breve.
+Meter = tuple[int, int | Fraction]
 FREE: Meter = (0, 4)
 
 # The moment a bar starts, its number if the score gives one, and its time signature.
 Barline = tuple[Ticks, int | None, Meter]
+
+_MOST_BEATS = 10_000
+_LONGEST_UNIT = Fraction(1, 8)  # the maxima
+_SHORTEST_UNIT = 1024
 
 
 class Bars(NamedTuple):
@@ -20,11 +26,12 @@ class Bars(NamedTuple):
     length: Ticks
     lead: Ticks
     beats: int
-    unit: int
+    unit: int | Fraction
 
 
-def meter_of(count: int, unit: int) -> Meter:
-    if not (0 <= count <= 10_000 and 0 < unit <= 1024):
+def meter_of(count: int, unit: int | Fraction) -> Meter:
+    """A time signature, if these numbers make one."""
+    if not (0 <= count <= _MOST_BEATS and _LONGEST_UNIT <= unit <= _SHORTEST_UNIT):
         raise ReadError(f"{count}/{unit} is no time signature")
     return count, unit
 
@@ -36,6 +43,7 @@ def bar_table(barlines: list[Barline], end: Ticks, quarter: int) -> list[Bars]:
     a stretch of several whole bars with no barline between them counts as that many.
     """
     rows: list[Bars] = []
+    barlines = _with_pickup_in_the_main_meter(barlines)
     stops = [line[0] for line in barlines[1:]]
     stops.append(end)
     regular: Meter | None = None
@@ -60,4 +68,19 @@ def bar_table(barlines: list[Barline], end: Ticks, quarter: int) -> list[Bars]:
         next_number = number + whole_bars
         unfilled = full - length - lead
         regular = meter if length == full * whole_bars else None
-    return rows or [Bars(0, 1, 4 * quarter, 0, *FREE)]
+    return rows or [Bars(barlines[0][0], 1, 4 * quarter, 0, *FREE)]
+
+
+def is_pickup_meter(first: Meter, second: Meter) -> bool:
+    """Whether a first bar's own time signature, such as 1/4 before 4/4, only measures out an upbeat."""
+    return 0 < first[0] * second[1] < second[0] * first[1]
+
+
+def _with_pickup_in_the_main_meter(barlines: list[Barline]) -> list[Barline]:
+    if len(barlines) < 3 or barlines[0][2] == barlines[1][2]:
+        return barlines
+    start, number, meter = barlines[0]
+    main_meter = barlines[1][2]
+    if not number and main_meter == barlines[2][2] and is_pickup_meter(meter, main_meter):
+        return [(start, number, main_meter), *barlines[1:]]
+    return barlines

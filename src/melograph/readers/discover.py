@@ -1,7 +1,4 @@
-"""From files, folders and corpus names to a list of files, each with its id and label.
-
-Paths are plain text here: pathlib would take as long as reading a short tune.
-"""
+"""From files, folders and corpus names to a list of files, each with its id and label."""
 
 import os
 import stat
@@ -10,40 +7,20 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
-from unicodedata import normalize
 
 from melograph.core.output import PathLike
 from melograph.corpus import builtin
+from melograph.readers import dcml
 from melograph.readers.formats import READERS, TABLES
+from melograph.readers.source import Source, clean_name, suffix_of
+from melograph.readers.twins import with_twins
 
 # Scores that we cannot read are named; any other stranger in a folder is passed over.
-_UNREADABLE_SCORES = {".mscz", ".mscx", ".sib", ".mus", ".musx", ".ly", ".cap", ".capx", ".gp5", ".nwc"}
+_UNREADABLE_SCORES = {".sib", ".mus", ".musx", ".ly", ".cap", ".capx", ".gp5", ".nwc"}
 _FOLDER = -1
 _LISTED = {*READERS, *TABLES, *_UNREADABLE_SCORES}
-
-
-class Source(NamedTuple):
-    """`named` says that the user gave this very file; `sampled`, that it is read for `corpus:six`.
-
-    `rows` limits a Parquet file to a stretch of them.
-    """
-
-    path: str
-    name: str
-    label: str | None
-    size: int
-    named: bool = False
-    sampled: bool = False
-    rows: tuple[int, int] | None = None
-
-    @property
-    def suffix(self) -> str:
-        return suffix_of(self.path)
-
-
-def suffix_of(path: str) -> str:
-    return os.path.splitext(path)[1].lower()
+# Repositories keep all their scores in a folder of such a name, which tells no style from another.
+_CONTAINERS = ("scores", "corpus", "data", "dataset")
 
 
 def discover(inputs: Iterable[PathLike]) -> list[Source]:
@@ -57,26 +34,52 @@ def discover(inputs: Iterable[PathLike]) -> list[Source]:
         if one.startswith("corpus:"):
             sources: Iterable[Source] = _built_in(one.removeprefix("corpus:").lower())
         elif size == _FOLDER:
-            label = _clean(Path(real(one)).name) if several_folders else None
-            sources = list(_walk(real(one), "", label, set()))
-            # Tables that lie among scores are labels or results, not more music.
-            if any(source.suffix not in (*TABLES, ".json") for source in sources):
-                sources = [source for source in sources if source.suffix not in TABLES]
+            label = clean_name(Path(real(one)).name) if several_folders else None
+            sources = _in_folder(real(one), label)
         else:
             folder, name = os.path.split(one)
-            sources = [Source(os.path.join(real(folder), name), _clean(name), None, size, named=True)]
+            sources = [Source(os.path.join(real(folder), name), clean_name(name), None, size, named=True)]
         for source in sources:
             found.setdefault(source.path, source)
+    # A twin that was also given by name is read in its own right.
+    for path, source in found.items():
+        if source.twins:
+            found[path] = source._replace(
+                twins=tuple(twin for twin in source.twins if twin.path not in found)
+            )
     return _with_unique_names(list(found.values()))
 
 
+def _in_folder(folder: str, own_label: str | None) -> list[Source]:
+    sources = list(_walk(folder, "", own_label, set()))
+    # Tables that lie among scores are labels or results, not more music; DCML's tables of notes are both.
+    if any(source.suffix not in (*TABLES, ".json") for source in sources):
+        sources = [one for one in sources if one.suffix not in TABLES or dcml.is_notes_file(one.path)]
+    first_folders = {source.label for source in sources if source.suffix not in (".json", ".tsv")}
+    if os.path.isfile(os.path.join(folder, dcml.METADATA_FILE)):
+        sources = [one._replace(label=own_label) if one.label in dcml.FOLDERS else one for one in sources]
+    elif len(first_folders) == 1 and (first_folders.pop() or "").casefold() in _CONTAINERS:
+        sources = [_labelled_by_second_folder(source) for source in sources]
+    return with_twins(sources)
+
+
+def _labelled_by_second_folder(source: Source) -> Source:
+    folders = source.name.split("/")[:-1]
+    return source._replace(label=folders[1]) if len(folders) > 1 else source
+
+
 def stamps(sources: Iterable[Source]) -> list[tuple[str, int, int]]:
-    """What changes when a file does: its size, and the time of its last change of any kind."""
-    found = []
+    """What changes when a file or a companion of it does: its size, and the time of its last change of any kind."""
+    paths: list[str | None] = []
     for source in sources:
+        paths += [source.path, *(twin.path for twin in source.twins)]
+        if source.suffix in dcml.SUFFIXES:
+            paths += [dcml.metadata_file(source.path), dcml.measures_file(source.path)]
+    found = []
+    for path in filter(None, paths):
         with suppress(OSError):
-            status = os.stat(source.path)
-            found.append((source.path, status.st_size, max(status.st_mtime_ns, status.st_ctime_ns)))
+            status = os.stat(path)
+            found.append((path, status.st_size, max(status.st_mtime_ns, status.st_ctime_ns)))
     return found
 
 
@@ -87,11 +90,6 @@ def _size(path: str) -> int:
     except (OSError, ValueError):
         return 0
     return _FOLDER if stat.S_ISDIR(status.st_mode) else status.st_size * stat.S_ISREG(status.st_mode)
-
-
-def _clean(name: str) -> str:
-    """The same text for a name on any system: macOS decomposes accents, and Linux allows any bytes."""
-    return name if name.isascii() else normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))
 
 
 def _built_in(name: str) -> Iterator[Source]:
@@ -116,7 +114,7 @@ def _walk(folder: str, prefix: str, label: str | None, seen: set[str]) -> Iterat
     for entry in entries:
         if entry.name.startswith(".") or entry.name == "__MACOSX":
             continue
-        name = _clean(entry.name)
+        name = clean_name(entry.name)
         size = _size(entry.path)
         if size == _FOLDER:
             yield from _walk(entry.path, f"{prefix}{name}/", label if prefix else name, seen)
@@ -133,5 +131,5 @@ def _with_unique_names(sources: list[Source]) -> list[Source]:
         for place, source in enumerate(sources):
             if counts[source.name] > 1:
                 parts = Path(source.path).parts[-source.name.count("/") - 2 :]
-                sources[place] = source._replace(name=_clean("/".join(parts)))
+                sources[place] = source._replace(name=clean_name("/".join(parts)))
     return sources

@@ -6,9 +6,11 @@ from fractions import Fraction
 from typing import Any
 
 from melograph.core.errors import MelographError, NotAScore, ReadError
-from melograph.core.pitches import parse_key
-from melograph.readers.draft import Draft, Piece, Skipped, check_pitch
+from melograph.core.pitches import UNSPELLED, Key, parse_key
+from melograph.readers.draft import Draft, check_pitch
 from melograph.readers.durations import QUARTER, Ticks, scaled
+from melograph.readers.piece import Piece, Skipped
+from melograph.readers.staves import Staff
 
 
 def read_dump(data: bytes) -> Iterator[Piece | Skipped]:
@@ -36,9 +38,14 @@ def _melody(name: str, style: str, melody: Any) -> Piece:
     if not isinstance(melody, dict) or not isinstance(melody.get("mel"), list):
         raise ReadError('it has no "mel" list')
     draft = Draft()
-    draft.about["label"], draft.parts = style, [""]
+    draft.add_staff(Staff())
+    for record, text in melody.items():
+        if isinstance(text, str) and record not in ("tonic", "label"):
+            draft.describe(record, text)
+    draft.about["label"] = style
+    key = None
     if (tonic := melody.get("tonic")) is not None:
-        draft.key = (int(tonic) % 12, None) if _is_number(tonic) else parse_key(tonic)
+        key = Key(int(tonic) % 12) if _is_number(tonic) else parse_key(tonic)
     now: Ticks = 0
     for place, item in enumerate(melody["mel"]):
         pitch, *rest = item if isinstance(item, list) and item else [item]
@@ -48,6 +55,9 @@ def _melody(name: str, style: str, melody: Any) -> Piece:
         if rest and _is_number(rest[0]) and rest[0] > 0:
             length = scaled(QUARTER, Fraction(rest[0]).limit_denominator(1000), 1) or 1
         if pitch >= 0:
-            draft.notes += (now, length, check_pitch(int(pitch)), 0, 0, 0)
+            draft.notes += (now, length, check_pitch(int(pitch)), UNSPELLED, 0, 0, 0)
         now += length
-    return draft.finish(now, name)
+    (piece,) = draft.finish(now)
+    piece.name = name
+    piece.key = key
+    return piece

@@ -1,68 +1,17 @@
-"""From repeat signs, endings and jumps to the order in which a piece is played."""
+"""From repeats and jumps to the order in which a piece is played."""
 
-import re
-from enum import IntEnum
-from typing import NamedTuple
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
 
 from melograph.core import limits
 from melograph.readers.durations import Ticks
+from melograph.readers.repeats import Ending, Repeat, repeats_in
+from melograph.readers.signs import AT_BAR_END, JUMPS, Mark, Sign, merged
 
 Span = tuple[Ticks, Ticks]
 
-
-class Sign(IntEnum):
-    """In the order in which signs at one moment apply."""
-
-    END = 0
-    ENDING_STOP = 1
-    DOUBLE_BAR = 2  # as in ABC: a repeat with no start goes back to here
-    START = 3
-    ENDING = 4
-    FINE = 5
-    TO_CODA = 6
-    DA_CAPO = 7
-    DAL_SEGNO = 8
-    SEGNO = 9
-    CODA = 10
-
-
-AT_BAR_END = {Sign.FINE, Sign.TO_CODA, Sign.DA_CAPO, Sign.DAL_SEGNO}
-
-
-class Mark(NamedTuple):
-    """`passes` are those that take an ending, or the number of times through a repeat."""
-
-    at: Ticks
-    sign: Sign
-    passes: tuple[int, ...] = ()
-
-
-_WORDS = (
-    (Sign.DA_CAPO, re.compile(r"\bd\. ?c\b|^dc\b|\bda ?capo")),
-    (Sign.DAL_SEGNO, re.compile(r"\bd\. ?s\b|^ds\b|\bdal ?segno")),
-    (Sign.TO_CODA, re.compile(r"^(to|al|da) ?coda\W*$")),
-    (Sign.FINE, re.compile(r"^\W*fine\W*$")),
-    (Sign.SEGNO, re.compile(r"^segno$")),
-    (Sign.CODA, re.compile(r"^coda\W*$")),
-)
-
-
-def sign_in(words: str) -> Sign | None:
-    """The jump or landmark that a written direction such as "D.C. al Fine" gives."""
-    words = words.strip().lower()
-    return next((sign for sign, pattern in _WORDS if pattern.search(words)), None)
-
-
-def passes_in(text: str) -> tuple[int, ...]:
-    """
-    >>> passes_in("1, 3-5.")
-    (1, 3, 4, 5)
-    """
-    passes: set[int] = set()
-    for first, last in re.findall(r"(\d+)(?:\.?\s*-\s*(\d+))?", text):
-        limits.check("the number of an ending", int(last or first), limits.PASSES)
-        passes.update(range(int(first), int(last or first) + 1))
-    return tuple(sorted(passes))
+# Each step passes a sign or follows one, so this is far beyond any real piece.
+_MOST_STEPS = 20 * limits.SPANS
 
 
 def joined(spans: list[Span]) -> list[Span]:
@@ -77,104 +26,181 @@ def joined(spans: list[Span]) -> list[Span]:
     return result
 
 
-def play_order(marks: list[Mark], start: Ticks, stop: Ticks) -> list[Span]:
-    """The spans of `start:stop` in playing order. After a da capo or dal segno, repeats are not taken."""
-    marks = sorted({mark for mark in marks if start <= mark.at <= stop})
-    full, once = _repeats([mark for mark in marks if mark.sign <= Sign.ENDING], start, stop)
+def marks_within(marks: list[Mark], start: Ticks, stop: Ticks) -> list[Mark]:
+    """The marks of a stretch, in order. On its edges, those that close belong to the music before them."""
+    inside = []
+    for mark in marks:
+        closes = mark.sign <= Sign.SECTION or mark.sign in AT_BAR_END
+        if (start < mark.at <= stop) if closes else (start <= mark.at < stop):
+            inside.append(mark)
+    return merged(inside)
 
-    def places(*signs: Sign) -> list[Ticks]:
-        return [mark.at for mark in marks if mark.sign in signs]
 
-    spans: list[Span] = []
-    resume = start
-    for jump in marks:
-        if jump.sign not in (Sign.DA_CAPO, Sign.DAL_SEGNO) or jump.at <= resume:
-            continue
-        segnos = [at for at in places(Sign.SEGNO) if at < jump.at]
-        if jump.sign == Sign.DAL_SEGNO and not segnos:
-            continue
-        back = segnos[-1] if jump.sign == Sign.DAL_SEGNO else start
-        leave = next(
-            (at for at in places(Sign.FINE, Sign.TO_CODA, Sign.CODA) if back < at < jump.at), jump.at
-        )
-        spans += _between(full, resume, jump.at) + _between(once, back, leave)
-        # Whatever follows a Fine's jump is a further movement or verse, and is not to be lost.
-        resume = next((at for at in places(Sign.CODA) if at >= jump.at > leave), jump.at)
+def play_order(marks: list[Mark], start: Ticks, stop: Ticks, turn: int | None = None) -> list[Span]:
+    """The spans from `start` to `stop` in playing order.
+
+    After a da capo or dal segno, repeats are not taken and last endings are played, unless the marks say
+    otherwise. With a `turn`, the stretch is played once through, with that time's endings.
+
+    >>> play_order([Mark(4, Sign.END), Mark(4, Sign.FINE), Mark(8, Sign.DA_CAPO)], 0, 8)
+    [(0, 4), (0, 8), (0, 4)]
+    """
+    marks = marks_within(marks, start, stop)
+    repeats = repeats_in(marks, start, stop)
+    if turn is not None:
+        for repeat in repeats:
+            if repeat.endings:
+                repeat.by_jump = True
+                repeat.turn = turn
+    return _Player(marks, repeats, start, stop).play()
+
+
+class _Player:
+    """Walks through a score as a player does, from one moment with a sign to the next."""
+
+    def __init__(self, marks: list[Mark], repeats: list[Repeat], start: Ticks, stop: Ticks) -> None:
+        self.start = start
+        self.stop = stop
+        self.repeats = repeats
+        self.landmarks = [mark for mark in marks if mark.sign >= Sign.FINE]
+        limits.check("the number of jumps and their signs", len(self.landmarks), limits.PASSES)
+        self.signs_at: dict[Ticks, list[Mark]] = defaultdict(list)
+        for mark in self.landmarks:
+            self.signs_at[mark.at].append(mark)
+
+        self.choice_at: dict[Ticks, Repeat] = {}
+        self.close_at: dict[Ticks, Repeat] = {}
+        for repeat in repeats:
+            self.close_at[repeat.stop] = repeat
+            for ending in repeat.endings:
+                self.close_at[ending.stop] = repeat
+            if repeat.endings:
+                self.choice_at[repeat.endings[0].start] = repeat
+        self.moments = sorted({*self.signs_at, *self.choice_at, *self.close_at, stop})
+
+        self.arrivals: Counter[Ticks] = Counter()
+        self.taken: set[Mark] = set()
+        # The jump that sent the player back, and the sign at which that return ends.
+        self.jump: Mark | None = None
+        self.exit: Mark | None = None
+
+    def play(self) -> list[Span]:
+        spans: list[Span] = []
+        now = self.start
+        for _ in range(_MOST_STEPS):
+            if now >= self.stop:
+                break
+            if now in self.choice_at:
+                chosen = self._choose_ending(self.choice_at[now])
+                if chosen != now:
+                    now = chosen
+                    continue
+            arrival = self.moments[bisect_right(self.moments, now)]
+            spans.append((now, arrival))
+            now = self._after_arriving(arrival)
+        else:
+            limits.check("the number of repeated stretches", _MOST_STEPS, limits.SPANS)
+        spans = joined(spans)
         limits.check("the number of repeated stretches", len(spans), limits.SPANS)
-    return joined(spans + _between(full, resume, stop))
+        return spans
 
+    def _is_spent(self, repeat: Repeat) -> bool:
+        """Whether a repeat is passed over because a jump has brought the player back to it."""
+        if self.jump is None or repeat.after_jump or self.jump.after_jump:
+            return False
+        closes_at = repeat.endings[0].start if repeat.endings else repeat.stop
+        return closes_at <= self.jump.at
 
-def _between(spans: list[Span], start: Ticks, stop: Ticks) -> list[Span]:
-    """From the first arrival at `start` to the last arrival at `stop`."""
-    inside = [place for place, (begin, end) in enumerate(spans) if end > start and begin < stop]
-    if not inside:
-        return []
-    arrivals = [place for place in inside if spans[place][1] >= stop] or inside
-    cut = spans[inside[0] : arrivals[-1] + 1]
-    cut[0] = (max(cut[0][0], start), cut[0][1])
-    cut[-1] = (cut[-1][0], min(cut[-1][1], stop))
-    return cut
+    def _goes_again(self, repeat: Repeat) -> bool:
+        return repeat.turn < repeat.times and not repeat.by_jump and not self._is_spent(repeat)
 
+    def _choose_ending(self, repeat: Repeat) -> Ticks:
+        """Where to go on from the start of a repeat's endings."""
+        turn = (
+            repeat.times if self._is_spent(repeat) and not repeat.by_jump else min(repeat.turn, repeat.times)
+        )
+        if self.exit is not None and not self._goes_again(repeat):
+            for ending in repeat.endings:
+                if ending.start < self.exit.at <= ending.stop:  # the way out lies in this one
+                    return ending.start
+        for ending in repeat.endings:
+            if turn in ending.passes:
+                return ending.start
+        return self._close(repeat)
 
-def _repeats(marks: list[Mark], start: Ticks, stop: Ticks) -> tuple[list[Span], list[Span]]:
-    """The playing order with every repeat, and with each section's last pass only."""
-    full: list[Span] = []
-    once: list[Span] = []
-    opened = False
-    place = 0
-    while place < len(marks):
-        mark = marks[place]
-        place += 1
-        body, passes = (start, mark.at), 1
-        if mark.sign == Sign.ENDING:
-            endings, place = _endings(marks, place - 1, stop)
-            passes = max(2, *(max(numbers, default=1) for numbers, _ in endings))
-            for turn in range(1, passes + 1):
-                played = [body, *(span for numbers, span in endings if turn in numbers)]
-                full += played
-            once += played
-            start, opened = endings[-1][1][1], False
-        elif mark.sign == Sign.END:
-            passes = max(mark.passes or (2,))
-            limits.check("the number of times through a repeat", passes, limits.PASSES)
-            full += [body] * max(passes, 1)
-            once.append(body)
-            start, opened = mark.at, False
-        elif mark.sign == Sign.START or (mark.sign == Sign.DOUBLE_BAR and not opened):
-            full.append(body)
-            once.append(body)
-            start, opened = mark.at, mark.sign == Sign.START
-        limits.check("the number of repeated stretches", len(full), limits.SPANS)
-    return joined([*full, (start, stop)]), joined([*once, (start, stop)])
+    def _close(self, repeat: Repeat) -> Ticks:
+        """Where to go on when a time through a repeat is over."""
+        if self._goes_again(repeat):
+            repeat.turn += 1
+            return repeat.start
+        repeat.turn = repeat.turn + 1 if repeat.by_jump else 1
+        return repeat.stop
 
+    def _after_arriving(self, at: Ticks) -> Ticks:
+        """Where to go on, having played up to a moment."""
+        repeat = self.close_at.get(at)
+        if at not in self.signs_at:
+            return at if repeat is None else self._close(repeat)
+        self.arrivals[at] += 1
+        for mark in self.signs_at[at]:
+            if self._applies(mark) and (target := self._follow(mark)) is not None:
+                if repeat is not None:
+                    repeat.turn = repeat.turn + 1 if repeat.by_jump else 1
+                return target
+        target = at if repeat is None else self._close(repeat)
+        if self.jump is not None and self.jump.at == at <= target:  # back where the jump was made
+            self.jump = self.exit = None
+        return target
 
-def _endings(marks: list[Mark], place: int, stop: Ticks) -> tuple[list[tuple[tuple[int, ...], Span]], int]:
-    """The endings of one repeat from `marks[place]` on, and the place of the first mark after them."""
-    endings: list[tuple[tuple[int, ...], Span]] = []
-    while True:
-        ending = marks[place]
-        after = place + 1
-        while after < len(marks) and marks[after].sign not in (Sign.START, Sign.ENDING):
-            after += 1
-        following = marks[after] if after < len(marks) else Mark(stop, Sign.START)
-        if following.sign == Sign.START or following.passes[:1] <= ending.passes[:1]:
-            break
-        endings.append((ending.passes, (ending.at, following.at)))
-        place = after
-    closers = [*marks[place + 1 : after], following]
-    if not endings:
-        # A first ending alone runs to its repeat sign; with no such sign it is played as written.
-        repeat = next((mark for mark in closers if mark.sign == Sign.END), None)
-        last = (max(ending.passes, default=1) + 1,)
-        end = repeat.at if repeat else ending.at
-        endings = [(ending.passes, (ending.at, end)), (last, (end, end))]
-    else:
-        end = closers[0].at
-        first_start, first_stop = endings[0][1]
-        if not any(m.at == end and m.sign in (Sign.ENDING_STOP, Sign.DOUBLE_BAR) for m in closers):
-            end = min(end, ending.at + first_stop - first_start)
-        endings.append((ending.passes, (ending.at, end)))
-    place += 1
-    while place < after and marks[place].at <= end:
-        place += 1
-    return endings, place
+    def _applies(self, mark: Mark) -> bool:
+        if mark.passes:
+            return self.arrivals[mark.at] in mark.passes
+        if mark.sign == Sign.TO_CODA and not self._later(JUMPS, mark.at):
+            return self.arrivals[mark.at] == 2  # with no jump, it is the way out of a repeat
+        if mark == self.exit or (mark.sign in JUMPS and mark not in self.taken):
+            return not any(self._holds_back(repeat, mark) for repeat in self.repeats)
+        return False
+
+    def _holds_back(self, repeat: Repeat, mark: Mark) -> bool:
+        """Whether a sign must wait because the repeat around it is still to be taken."""
+        if not (repeat.start < mark.at <= repeat.stop and self._goes_again(repeat)):
+            return False
+        # A later ending with a jump in it leads to the next ending by way of that jump.
+        later_endings: list[Ending] = repeat.endings[1:]
+        return not any(ending.start < mark.at <= ending.stop for ending in later_endings)
+
+    def _later(self, signs: tuple[Sign, ...], at: Ticks) -> list[Mark]:
+        first = bisect_left(self.landmarks, at, key=lambda mark: mark.at)
+        return [mark for mark in self.landmarks[first:] if mark.sign in signs]
+
+    def _follow(self, mark: Mark) -> Ticks | None:
+        """Where a sign sends the player; None if it leads nowhere."""
+        if mark.sign in JUMPS:
+            return self._jump_back(mark)
+        if mark.sign == Sign.SEGNO:
+            return None
+        # Whatever follows a Fine's jump is a further section or verse, and is not to be lost.
+        resume = None if self.jump is None else self.jump.at
+        codas = self._later((Sign.CODA,), mark.at if resume is None else resume)
+        codas = [coda for coda in codas if coda.at > mark.at]
+        named = [coda for coda in codas if coda.name == mark.name]
+        self.jump = self.exit = None
+        if codas and (mark.sign != Sign.FINE or codas[0].at == resume):
+            return (named or codas)[0].at
+        return self.stop if resume is None and mark.sign == Sign.FINE else resume
+
+    def _jump_back(self, jump: Mark) -> Ticks | None:
+        self.taken.add(jump)
+        back = self.start
+        if jump.sign == Sign.DAL_SEGNO:
+            segnos = [mark for mark in self.landmarks if mark.sign == Sign.SEGNO and mark.at < jump.at]
+            if not segnos:
+                return None
+            named = [segno for segno in segnos if segno.name == jump.name]
+            back = (named or segnos)[-1].at
+        exits = self._later((Sign.FINE, Sign.TO_CODA, Sign.CODA), back)
+        exits = [mark for mark in exits if back < mark.at < jump.at and not mark.passes]
+        meant = [mark for mark in exits if mark.sign == jump.until]
+        self.jump = jump
+        self.exit = next(iter(meant or exits), None)
+        return back

@@ -1,11 +1,11 @@
 """Which reader takes which file. Readers load on first use, as some bring heavy libraries."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 from melograph.core.errors import NotAScore, ReadError
-from melograph.readers.draft import Piece, Skipped
+from melograph.readers.piece import Piece, Skipped
 
-Pieces = Iterator[Piece | Skipped]
+Pieces = Iterable[Piece | Skipped]
 
 
 def _midi(data: bytes) -> Pieces:
@@ -20,6 +20,10 @@ def _xml(data: bytes) -> Pieces:
     root = xml.parse(xml.unzip_score(data) if data.startswith(b"PK") else data)
     if root.tag in ("score-partwise", "score-timewise"):
         return musicxml.read_musicxml(root)
+    if root.tag == "museScore":
+        from melograph.readers.musescore import read_musescore
+
+        return read_musescore(root)
     if root.tag.startswith("{http://www.music-encoding.org/ns/mei}"):
         from melograph.readers.mei import read_mei
 
@@ -53,7 +57,7 @@ def _matlab(data: bytes) -> Pieces:
 
 READERS = {
     **dict.fromkeys((".mid", ".midi", ".kar", ".rmi", ".smf"), _midi),
-    **dict.fromkeys((".musicxml", ".mxl", ".xml", ".mei"), _xml),
+    **dict.fromkeys((".musicxml", ".mxl", ".xml", ".mei", ".mscz", ".mscx"), _xml),
     **dict.fromkeys((".krn", ".kern"), _kern),
     ".abc": _abc,
     ".json": _dump,

@@ -1,98 +1,98 @@
-"""Humdrum `**kern`. Pitches are absolute: key signatures and `*ITr` never alter them."""
+"""Humdrum `**kern`: spines, bars and sections. Pitches are absolute: signatures and `*ITr` never alter them."""
 
+import html
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from fractions import Fraction
 from itertools import count
 
 from melograph.core import limits
 from melograph.core.errors import ReadError
-from melograph.core.pitches import LETTERS, mode_named
-from melograph.corpus.schema import PHRASE_END, TIED
+from melograph.core.instruments import UNKNOWN, VOICE, program_named
+from melograph.core.pitches import LETTER_FIFTHS, SHARP, mode_named, spelled_key
+from melograph.corpus.schema import PHRASE_END
 from melograph.readers.bars import FREE, meter_of
-from melograph.readers.draft import NOTE_WIDTH, Draft, Piece, check_pitch
-from melograph.readers.durations import WHOLE, Ticks, dotted, scaled
-from melograph.readers.form import Mark, Sign, Span, sign_in
+from melograph.readers.draft import FLAGS, NOTE_WIDTH, PART, PITCH, Draft
+from melograph.readers.durations import Ticks, scaled
+from melograph.readers.form import Span
+from melograph.readers.kern_tokens import parse_token
+from melograph.readers.piece import Piece, Skipped, as_movements
+from melograph.readers.signs import Mark, Sign, mark_in
+from melograph.readers.staves import Staff, is_syllable
 from melograph.readers.text import lines_of
 
-_RHYTHM = re.compile(r"(\d+)(?:%(\d+))?")
-_PITCH = re.compile(r"([a-gA-G])\1*")
 _METER = re.compile(r"\*M(\d+(?:\+\d+)*)/(\d+)(?:%(\d+))?")
 _TEMPO = re.compile(r"\*MM(\d+(?:\.\d+)?)")
-_KEY = re.compile(r"\*([a-gA-G])([#-]*):(\w*)")
+_KEY = re.compile(r"\*([a-gA-G])([#-]{0,2}):(\w*)")
+_CLEF = re.compile(r"\*clef([GFC])([v^]*)(\d?)")
 _BAR_NUMBER = re.compile(r"=+(\d{1,7})")
-_REFERENCE = re.compile(r"!!!(COM|OTL|OPR|ODT|AGN|ARE)\d*(?:@+\w*)?:(.*)")
+# A reference record's key may carry a number, as in COM2, and a language, as in OTL@@DE.
+_REFERENCE = re.compile(r"!!!([^\s:!@][^:@]*?)(?:(?<=[A-Z]{3})\d+)?(?:@+[\w-]*)?\s*:(.*)")
 _DIRECTION = re.compile(r"!!?LO:TX:.*?t=([^:\t]*)")
 _FIELDS = {"COM": "composer", "OTL": "title", "OPR": "work", "ODT": "date", "AGN": "genre", "ARE": "origin"}
+_LYRICS = ("**text", "**silbe")
+_VOICES = ("*ICvox", "*Ivox", "*Ialto", "*Itenor", "*Ibarit", "*Ibass")
 _NEVER = 1 << 62
-
-
-@lru_cache(maxsize=1 << 16)
-def _parse(token: str) -> tuple[Ticks | None, tuple[tuple[Ticks, int, int], ...]]:
-    """How long a token takes (None if it does not say), and each note's length, pitch and flags."""
-    notes = []
-    first: Ticks | None = None
-    for note in token.split():
-        length = first
-        if "q" in note or "Q" in note:
-            length = 0
-        elif rhythm := _RHYTHM.search(note):
-            digits = rhythm[1]
-            plain = scaled(WHOLE, int(rhythm[2] or 1), int(digits)) if int(digits) else WHOLE << len(digits)
-            length = dotted(plain, note.count("."))
-        if first is None:
-            first = length
-        letters = None if "r" in note or "R" in note else _PITCH.search(note)
-        if letters and length is None:
-            raise ReadError(f"the note {token!r} has no duration")
-        if letters and length:
-            letter, repeats = letters[1], len(letters[0])
-            octave = 4 + repeats if letter.islower() else 5 - repeats
-            pitch = 12 * octave + LETTERS[letter.upper()] + note.count("#") - note.count("-")
-            flags = TIED * ("[" in note or "_" in note) + PHRASE_END * ("}" in token or ";" in token)
-            notes.append((length, check_pitch(pitch), flags))
-    return first, tuple(notes)
 
 
 @dataclass(slots=True)
 class _Spine:
-    """`track` counts the kern spines from the left; it is -1 in spines that hold something else."""
+    """A column of the file.
 
-    track: int
+    `part` is the staff of a kern spine, and -1 in any other; a spine of lyrics `sings` for the staff on
+    its left. In a passage with alternatives, a spine may be an `ossia`.
+    """
+
+    part: int = -1
     voice: int = 0
     last_note: int = -1
+    sings: Staff | None = None
+    ossia: bool = False
 
 
 class _Score:
+    """One run of spines, from their start to their end."""
+
     def __init__(self) -> None:
         self.draft = Draft()
+        self.draft.barlines.append((0, None, FREE))
         self.spines: list[_Spine] = []
+        # When the last note or rest of each spine ends.
         self.ends: list[Ticks] = []
         self.now: Ticks = 0
         self.meter = FREE
         self.sections: list[tuple[str, Ticks]] = []
-        self.clefs: dict[int, str] = {}
         self.expansion: list[str] = []
-        self.draft.barlines.append((0, None, FREE))
-        self.pending_jumps: list[Sign] = []
+        self.pending_jumps: list[Mark] = []
 
     def data(self, tokens: list[str]) -> None:
-        now, ends, notes = self.now, self.ends, self.draft.notes
+        now = self.now
+        ends = self.ends
+        notes = self.draft.notes
         moved = False
         for column, token in enumerate(tokens):
-            if token == "." or (spine := self.spines[column]).track < 0:
+            if token == ".":
                 continue
-            length, sounding = _parse(token)
+            spine = self.spines[column]
+            if spine.part < 0:
+                if spine.sings is not None:
+                    spine.sings.syllables += is_syllable(token)
+                continue
+            length, sounding, graces = parse_token(token)
             if length is None:
                 continue
             ends[column] = now + length
             moved = True
-            for duration, pitch, flags in sounding:
+            if graces or spine.ossia:
+                self.draft.left_out["grace"] += [now] * graces
+                if spine.ossia:
+                    self.draft.left_out["ossia"] += [now] * len(sounding)
+                    continue
+            for duration, pitch, spelling, flags in sounding:
                 spine.last_note = len(notes)
-                notes += (now, duration, pitch, spine.track, spine.voice, flags)
+                notes += (now, duration, pitch, spelling, spine.part, spine.voice, flags)
             if not sounding and "}" in token and spine.last_note >= 0:
-                notes[spine.last_note + NOTE_WIDTH - 1] |= PHRASE_END
+                notes[spine.last_note + FLAGS] |= PHRASE_END
         if moved:
             self.now = min(ends)
             if self.now <= now and not any(
@@ -103,29 +103,52 @@ class _Score:
 
     def barline(self, token: str) -> None:
         draft = self.draft
-        number = _BAR_NUMBER.match(token)
-        if draft.barlines[-1][0] == self.now:
+        now = self.now
+        written = _BAR_NUMBER.match(token)
+        number = int(written[1]) if written else None
+        if draft.barlines[-1][0] == now:
             known = draft.barlines.pop()[1]
-            draft.barlines.append((self.now, int(number[1]) if number else known, self.meter))
-        else:
-            if number and len(draft.barlines) == 1 and draft.barlines[0][1] is None:
-                draft.barlines[0] = (0, int(number[1]) - 1, draft.barlines[0][2])
-            draft.barlines.append((self.now, int(number[1]) if number else None, self.meter))
-        if ":|" in token or ":!" in token:
-            draft.marks.append(Mark(self.now, Sign.END))
-        if "|:" in token or "!:" in token:
-            draft.marks.append(Mark(self.now, Sign.START))
+            number = known if number is None else number
+        elif number is not None and draft.barlines[-1][1] is None:
+            # The bar that opens a movement has no barline before it to carry its number.
+            start, _, meter = draft.barlines[-1]
+            if len(draft.barlines) == 1 or (number <= 2 and start in draft.seams.closing):
+                draft.barlines[-1] = (start, number - 1, meter)
+        draft.barlines.append((now, number, self.meter))
+
+        if not written or written.end() < len(token) or token[1] == "=":
+            self._barline_signs(token)
         while self.pending_jumps:
-            draft.marks.append(Mark(self.now, self.pending_jumps.pop()))
+            draft.marks.append(self.pending_jumps.pop()._replace(at=now))
+
+    def _barline_signs(self, token: str) -> None:
+        closes_repeat = ":|" in token or ":!" in token
+        if closes_repeat:
+            self.draft.marks.append(Mark(self.now, Sign.END))
+        if "|:" in token or "!:" in token:
+            self.draft.marks.append(Mark(self.now, Sign.START))
+        final = token.startswith("==") or ("|!" in token and ":" not in token)
+        if final or closes_repeat or "||" in token:
+            self.draft.seams.close(self.now, final=final)
 
     def comment(self, line: str) -> None:
+        draft = self.draft
         if reference := _REFERENCE.match(line):
-            self.draft.describe(_FIELDS[reference[1]], reference[2])
-        elif "LO:TX" in line and (words := _DIRECTION.search(line)) and (sign := sign_in(words[1])):
-            if sign >= Sign.SEGNO:
-                self.draft.marks.append(Mark(self.now, sign))
-            else:
-                self.pending_jumps.append(sign)
+            key = reference[1]
+            text = html.unescape(reference[2])
+            draft.describe(_FIELDS.get(key, key), text)
+            if key == "OMV" and not self.now:
+                draft.describe("movement", text)
+            if key in ("OMD", "OMV") and (self.spines or not self.now):
+                draft.seams.head(self.now, text if key == "OMD" or not self.now else f"Movement {text}")
+        elif "LO:TX" in line and (direction := _DIRECTION.search(line)):
+            words = html.unescape(direction[1])
+            draft.seams.head(self.now, words)
+            if mark := mark_in(words):
+                if mark.sign >= Sign.SEGNO:
+                    draft.marks.append(mark._replace(at=self.now))
+                else:
+                    self.pending_jumps.append(mark)
 
     def interpret(self, tokens: list[str]) -> None:
         spines: list[_Spine] = []
@@ -136,55 +159,77 @@ class _Score:
                 continue
             if token == "*v" and column and tokens[column - 1] == "*v":
                 ends[-1] = max(ends[-1], end)
+                spines[-1].ossia &= spine.ossia
                 continue
             if token == "**kern":
-                spine, end = _Spine(len(self.draft.parts)), self.now
-                self.draft.parts.append("")
+                spine = _Spine(self.draft.add_staff(Staff()))
+                end = self.now
+            elif token in _LYRICS and (kern_spines := [other for other in spines if other.part >= 0]):
+                # Further verses stand in further spines, and the first is enough to tell.
+                spine.sings = self.draft.staves[kern_spines[-1].part] if spines[-1].part >= 0 else None
             spines.append(spine)
             ends.append(end)
             if token == "*^":
-                taken = {other.voice for other in (*self.spines, *spines) if other.track == spine.track}
-                spines.append(_Spine(spine.track, next(voice for voice in count() if voice not in taken)))
+                taken = {other.voice for other in (*self.spines, *spines) if other.part == spine.part}
+                voice = next(voice for voice in count() if voice not in taken)
+                spines.append(_Spine(spine.part, voice, ossia=spine.ossia))
                 ends.append(end)
             elif token == "*+":
-                spines.append(_Spine(-1))
+                spines.append(_Spine())
                 ends.append(_NEVER)
             elif token == "*x":
                 exchanged.append(len(spines) - 1)
-            elif spine.track >= 0 and len(token) > 2:
-                self._tandem(token, spine.track)
+            elif spine.part >= 0 and token.startswith("*S"):
+                _choose_strophe(token, column, tokens, self.spines)
+            elif spine.part >= 0 and len(token) > 2:
+                self._tandem(token, self.draft.staves[spine.part])
         if len(exchanged) == 2:
-            a, b = exchanged
-            spines[a], spines[b], ends[a], ends[b] = spines[b], spines[a], ends[b], ends[a]
+            left, right = exchanged
+            spines[left], spines[right] = spines[right], spines[left]
+            ends[left], ends[right] = ends[right], ends[left]
         limits.check("the number of spines", len(spines), limits.PARTS)
         if not spines:
-            self.now = max([self.now, *(end for end in self.ends if end != _NEVER)])
-        self.spines, self.ends = spines, ends
+            self.now = self._end()
+        self.spines = spines
+        self.ends = ends
 
-    def _tandem(self, token: str, track: int) -> None:
+    def _end(self) -> Ticks:
+        return max([self.now, *(end for end in self.ends if end != _NEVER)])
+
+    def _tandem(self, token: str, staff: Staff) -> None:
         draft = self.draft
         if token[1] == "M":
-            if meter := _METER.match(token):
-                beats = sum(map(int, meter[1].split("+"))) * int(meter[3] or 1)
-                self.meter = meter_of(beats, int(meter[2])) if int(meter[2]) else meter_of(2 * beats, 1)
-                if draft.barlines[-1][0] == self.now:
-                    draft.barlines[-1] = (*draft.barlines[-1][:2], self.meter)
-            elif tempo := _TEMPO.match(token):
-                draft.set_tempo(self.now, float(tempo[1]))
+            self._meter_or_tempo(token)
         elif token.startswith("*>["):
             self.expansion = [name.strip() for name in token[3:].rstrip("]").split(",")]
         elif token[1] == ">":
             if "[" not in token and self.sections[-1:] != [(token[2:], self.now)]:
                 self.sections.append((token[2:], self.now))
-        elif token.startswith("*clef"):
-            self.clefs.setdefault(track, token[5:6])
-        elif token.startswith(('*I"', "*I:")):
-            draft.parts[track] = token[3:].strip("[]")
-        elif token[1] == "I" and token[2].islower():
-            draft.parts[track] = draft.parts[track] or token[2:]
-        elif not draft.key and (key := _KEY.fullmatch(token)):
-            tonic = (LETTERS[key[1].upper()] + key[2].count("#") - key[2].count("-")) % 12
-            draft.key = tonic, mode_named(key[3]) or ("major" if key[1].isupper() else "minor")
+                if len(token) > len("*>A12"):  # a word such as Trio, and not a mere label
+                    draft.seams.head(self.now, token[2:])
+        elif token[1] == "I":
+            _name_staff(token, staff)
+        elif clef := _CLEF.match(token):
+            staff.set_clef(self.now, clef[1], int(clef[3] or 0), clef[2].count("^") - clef[2].count("v"))
+        elif token.startswith("*k["):
+            draft.set_signature(self.now, token.count("#") - token.count("-"))
+        elif key := _KEY.fullmatch(token):
+            tonic = LETTER_FIFTHS[key[1].upper()] + SHARP * (key[2].count("#") - key[2].count("-"))
+            mode = mode_named(key[3]) or ("major" if key[1].isupper() else "minor")
+            draft.keys.setdefault(self.now, spelled_key(tonic, mode))
+
+    def _meter_or_tempo(self, token: str) -> None:
+        draft = self.draft
+        if meter := _METER.match(token):
+            # As in durations, 0 is a breve, 00 a long, and 3%2 two thirds of a whole note.
+            digits = meter[2]
+            unit = scaled(int(digits), 1, int(meter[3] or 1)) or Fraction(1, 1 << min(len(digits), 8))
+            self.meter = meter_of(sum(map(int, meter[1].split("+"))), unit)
+            draft.seams.restated.add(self.now)
+            if draft.barlines[-1][0] == self.now:
+                draft.barlines[-1] = (*draft.barlines[-1][:2], self.meter)
+        elif tempo := _TEMPO.match(token):
+            draft.set_tempo(self.now, float(tempo[1]))
 
     def _expanded(self, end: Ticks) -> list[Span] | None:
         """The playing order by the expansion list, if there is one that names sections of this score."""
@@ -195,37 +240,85 @@ class _Score:
         limits.check("the length of the expansion list", len(self.expansion), limits.SPANS)
         return [(0, self.sections[0][1]), *(spans[name] for name in self.expansion)]
 
-    def _top_first(self, piece: Piece, last: int) -> bool:
+    def _runs_downward(self) -> bool:
         """The rightmost spine is the top part, but some older editions run from the soprano down to the bass."""
-        if (self.clefs.get(0), self.clefs.get(last)) != ("G", "F"):
+        staves = self.draft.staves
+        left, right = (next(iter(staff.clefs.values()), None) for staff in (staves[0], staves[-1]))
+        if left is None or right is None or (left.pitch % 12, right.pitch % 12) != (7, 5):  # G and F
             return False
-        left, right = (piece.notes[2][piece.notes[3] == track] for track in (0, last))
-        return bool(len(left) and len(right) and left.mean() > right.mean())
+        notes = self.draft.notes
+        pitches = list(zip(notes[PART::NOTE_WIDTH], notes[PITCH::NOTE_WIDTH], strict=True))
+        first, last = ([pitch for part, pitch in pitches if part == end] for end in (0, len(staves) - 1))
+        return bool(first and last) and sum(first) / len(first) > sum(last) / len(last)
 
-    def finish(self, name: str) -> Piece:
+    def finish(self) -> list[Piece]:
         draft = self.draft
-        end = max([self.now, *(end for end in self.ends if end != _NEVER)])
-        top = len(draft.parts) - 1
-        if top < 0:
+        if not draft.staves:
             raise ReadError("it has no **kern spine")
-        piece = draft.finish(end, name, self._expanded(end))
-        if not self._top_first(piece, top):
-            piece.parts.reverse()
-            piece.notes[3][:] = top - piece.notes[3]
-        return piece
+        top_down = list(range(len(draft.staves)))
+        if not self._runs_downward():
+            top_down.reverse()
+        end = self._end()
+        return draft.finish(end, order=self._expanded(end), top_down=top_down)
 
 
-def read_kern(data: bytes) -> Iterator[Piece]:
-    scores = [score := _Score()]
+def _name_staff(token: str, staff: Staff) -> None:
+    if token.startswith(('*I"', "*I:")):
+        staff.name = html.unescape(token[3:].strip("[]"))
+    elif token[2].islower():
+        staff.name = staff.name or token[2:]
+        staff.instrument = program_named(token[2:])
+    if token in _VOICES and staff.instrument == UNKNOWN:
+        staff.instrument = VOICE
+
+
+def _choose_strophe(token: str, column: int, tokens: list[str], spines: list[_Spine]) -> None:
+    """Of the alternatives in a strophe, the one called sic is the text, or else the first."""
+    spine = spines[column]
+    if token in ("*S/fin", "*S-"):
+        spine.ossia = False
+    elif token.startswith("*S/"):
+        labels = [label for label, other in zip(tokens, spines, strict=True) if other.part == spine.part]
+        labels = [
+            label for label in labels if label.startswith("*S/") and label not in ("*S/ossia", "*S/fin")
+        ]
+        spine.ossia = token != ("*S/sic" if "*S/sic" in labels else next(iter(labels), ""))
+
+
+def read_kern(data: bytes) -> list[Piece | Skipped]:
+    """The pieces of a file: the movements of each run of spines."""
+    scores = _scores(lines_of(data))
+    scores = [score for score in scores if score.draft.notes] or scores[:1]
+    pieces = [piece for score in scores for piece in score.finish()]
+    titles = {score.draft.about.get("title") for score in scores}
+    # A file may also hold unrelated pieces one after another, each with its own title.
+    if len(titles) == len(pieces) > 1 and None not in titles and "movement" not in pieces[-1].about:
+        for number, piece in enumerate(pieces, 1):
+            piece.name = f"#{number}"
+        return list(pieces)
+    for piece in pieces[1:]:
+        shared = {
+            name: pieces[0].about[name] for name in ("composer", "work", "date") if name in pieces[0].about
+        }
+        piece.about = shared | piece.about
+    return as_movements(pieces)
+
+
+def _scores(lines: list[str]) -> list[_Score]:
+    score = _Score()
+    scores = [score]
+    # Records between two scores may close the one or head the other.
+    between: list[str] = []
     number = 0
     try:
-        for number, line in enumerate(lines_of(data), 1):  # noqa: B007 - the error names it
+        for number, line in enumerate(lines, 1):  # noqa: B007 - the error names it
             if not (line := line.strip()):
                 continue
             if line[0] == "!":
-                if line.startswith("!!!!SEGMENT") and score.draft.parts and not score.spines:
-                    scores.append(score := _Score())
-                score.comment(line)
+                if score.spines or not score.draft.staves:
+                    score.comment(line)
+                else:
+                    between.append(line)
                 continue
             tokens = line.split("\t")
             if "" in tokens:
@@ -233,9 +326,12 @@ def read_kern(data: bytes) -> Iterator[Piece]:
             if not score.spines:
                 if not line.startswith("**"):
                     raise ReadError("expected **kern to start the spines")
-                if score.draft.parts:
-                    scores.append(score := _Score())
-                score.spines, score.ends = [_Spine(-1) for _ in tokens], [_NEVER] * len(tokens)
+                if score.draft.staves:
+                    scores.append(_Score())
+                    _share_records(between, score, scores[-1])
+                    score = scores[-1]
+                score.spines = [_Spine() for _ in tokens]
+                score.ends = [_NEVER] * len(tokens)
             if len(tokens) != len(score.spines):
                 raise ReadError(
                     f"{len(tokens)} tab-separated fields where there are {len(score.spines)} spines"
@@ -246,9 +342,22 @@ def read_kern(data: bytes) -> Iterator[Piece]:
                 score.interpret(tokens)
             else:
                 score.data(tokens)
-                limits.check("the number of notes", len(score.draft.notes) // NOTE_WIDTH, limits.NOTES)
+                if len(score.draft.notes) > NOTE_WIDTH * limits.NOTES:
+                    score.draft.check_size()
     except ReadError as error:
         raise ReadError(f"line {number}: {error}") from None
-    scores = [score for score in scores if score.draft.notes] or scores[:1]
-    for place, score in enumerate(scores, 1):
-        yield score.finish(f"#{place}" if len(scores) > 1 else "")
+    for line in between:
+        score.comment(line)
+    return scores
+
+
+def _share_records(lines: list[str], earlier: _Score, later: _Score) -> None:
+    """The next score's header begins at a segment mark, or else at a record of its composer or title."""
+    opens = [place for place, line in enumerate(lines) if line.startswith("!!!!SEGMENT")]
+    opens += [
+        place for place, line in enumerate(lines) if line.startswith(("!!!COM", "!!!OT", "!!!OM", "!!!OP"))
+    ]
+    first = opens[0] if opens else len(lines)
+    for place, line in enumerate(lines):
+        (earlier if place < first else later).comment(line)
+    lines.clear()

@@ -10,25 +10,28 @@ from unicodedata import normalize
 
 import polars as pl
 
-from melograph.core import limits
 from melograph.core.errors import MelographError, ReadError
 from melograph.core.output import PathLike
-from melograph.core.pitches import mode_named, parse_key
 from melograph.corpus.corpus import Corpus
 from melograph.corpus.schema import PIECES, TEXT_FIELDS
-from melograph.readers.formats import READERS
-from melograph.readers.sheet import ROW, read_sheet
+from melograph.readers import dcml
+from melograph.readers.cells import keys_of
+from melograph.readers.formats import READERS, TABLES
+from melograph.readers.sheet import ROW, read_sheet_file
 
 log = logging.getLogger("melograph")
 _ALIASES = {
-    "piece": ("file", "filename", "file_name", "path", "name", "id"),
+    "piece": ("file", "filename", "file_name", "fname", "path", "folder", "directory", "name", "id"),
     "label": ("class", "style", "group", "category"),
     "date": ("year",),
     "tonic": ("key",),
     "mode": (),
     "work": (),
 }
-_SUFFIX = re.compile(f"(?:{'|'.join(map(re.escape, READERS))})(?=#|$)")
+_SUFFIXES = "|".join(map(re.escape, (*READERS, *TABLES)))
+_SUFFIX = re.compile(f"(?:{_SUFFIXES})(?=#|$)")
+# As in K279-1.notes.tsv. The first must be a word, since "bwv66.6.mxl" is not a file of "bwv66".
+_DOUBLE_SUFFIX = re.compile(rf"\.[a-z][a-z_]+(?:{_SUFFIXES})(?=#|$)")
 
 
 def _plain(name: str) -> str:
@@ -43,14 +46,12 @@ def _tails(path: str) -> Iterator[str]:
 
 
 class Labels:
-    """A table whose rows name pieces: by id, or by file name with or without folders and suffix."""
+    """A table whose rows name pieces: by id, by file name with or without folders and suffixes, or by folder."""
 
     def __init__(self, path: PathLike) -> None:
         self.name = Path(path).name
         try:
-            limits.check("the file's size in bytes", Path(path).stat().st_size, limits.FILE_BYTES)
-            table = read_sheet(Path(path).read_bytes(), _ALIASES, "piece")
-            self.table = _tidy(table)
+            self.table = _tidy(dcml.with_our_columns(read_sheet_file(path, _ALIASES, "piece")))
         except (OSError, ReadError) as error:
             raise MelographError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
         self.used: set[int] = set()
@@ -59,29 +60,49 @@ class Labels:
         self.whole: dict[str, list[int]] = defaultdict(list)
         self.ends: dict[str, list[int]] = defaultdict(list)
         for row, piece in enumerate(self.table["piece"]):
-            whole, *ends = _tails(_plain(piece).removeprefix("./"))
+            whole, *ends = _tails(_plain(piece.rstrip("/\\")).removeprefix("./"))
             self.whole[whole].append(row)
             for end in ends:
                 self.ends[end].append(row)
         self.taken: dict[int, str] = {}
 
-    def _row(self, piece: str) -> int | None:
-        """The row that names a piece most closely."""
+    def _row(self, piece: str, path: str | None) -> int | None:
+        """The row that names a piece most closely: by itself, by its file, or by the nearest folder."""
         exact = normalize("NFC", piece).casefold()
-        names = [exact, _plain(_SUFFIX.sub("", exact))]
-        if "#" in exact:  # a row for a tunebook speaks for all its tunes
-            names += [exact.rpartition("#")[0], _plain(_SUFFIX.sub("", exact.rpartition("#")[0]))]
-        for pair in (names[:2], names[2:]):
-            tails = [tail for both in zip(*map(_tails, pair), strict=False) for tail in both]
-            found = [
-                *(self.whole.get(t) for t in tails[:2]),
-                *map(self.ends.get, pair),
-                *map(self.whole.get, tails[2:]),
-            ]
-            if rows := next(filter(None, found), None):
-                self._check(rows, piece, names[-1])
-                return rows[0]
+        file = exact.rpartition("#")[0] or exact  # a row for a file speaks for all its tunes or movements
+        stem = _plain(_SUFFIX.sub("", file))
+        for name in dict.fromkeys((exact, file)):
+            for suffix in (_SUFFIX, _DOUBLE_SUFFIX):
+                if rows := self._rows_called(name, _plain(suffix.sub("", name))):
+                    self._check(rows, piece, stem)
+                    return rows[0]
+        for folder, rows in self._folders(file, path):
+            self._check(rows, piece, folder)
+            return rows[0]
         return None
+
+    def _rows_called(self, name: str, stem: str) -> list[int] | None:
+        tails = [tail for both in zip(_tails(name), _tails(stem), strict=False) for tail in both]
+        found = [
+            *map(self.whole.get, tails[:2]),
+            *map(self.ends.get, (name, stem)),
+            *map(self.whole.get, tails[2:]),
+        ]
+        return next(filter(None, found), None)
+
+    def _folders(self, file: str, path: str | None) -> Iterator[tuple[str, list[int]]]:
+        """The folders around a file that rows name, the nearest first."""
+        own_steps = file.split("/")[:-1]
+        steps = normalize("NFC", path or "").casefold().replace("\\", "/").split("/")[:-1]
+        if steps[len(steps) - len(own_steps) :] != own_steps:
+            steps = own_steps
+        for height in range(len(steps)):
+            folder = _plain("/".join(steps[: len(steps) - height]))
+            # Above the file's own folder and the one that was read, a bare name may be a coincidence.
+            is_near = height < max(len(own_steps), 1)
+            for tail in _tails(folder):
+                if tail in self.whole and (is_near or "/" in tail):
+                    yield folder, self.whole[tail]
 
     def _check(self, rows: list[int], piece: str, stem: str) -> None:
         numbers = self.table[ROW]
@@ -97,12 +118,15 @@ class Labels:
 
     def apply(self, corpus: Corpus) -> Corpus:
         """The table's labels replace those from folders; its other cells, where filled, replace the files'."""
-        rows = pl.Series([self._row(piece) for piece in corpus.pieces["piece"]], dtype=pl.UInt32)
+        rows = pl.Series(
+            [self._row(*names) for names in corpus.pieces["piece", "source_path"].iter_rows()],
+            dtype=pl.UInt32,
+        )
         self.missing += corpus.pieces["piece"].filter(rows.is_null()).to_list()
         given, pieces = self.table[rows].drop(ROW, "piece"), corpus.pieces
         for column in given:
-            if column.name == "mode":
-                column = column.zip_with(given["tonic"].is_not_null(), pieces["mode"])
+            if column.name in ("mode", "tonic_name"):
+                column = column.zip_with(given["tonic"].is_not_null(), pieces[column.name])
             elif column.name in pieces.columns and column.name != "label":
                 column = column.fill_null(pieces[column.name])
             pieces = pieces.with_columns(column)
@@ -134,19 +158,3 @@ def _tidy(table: pl.DataFrame) -> pl.DataFrame:
     return table.drop(internal, strict=False).hstack(
         keys_of(table, "user") if "tonic" in table.columns else []
     )
-
-
-def keys_of(table: pl.DataFrame, source: str) -> list[pl.Series]:
-    """The `tonic`, `mode` and `tonic_source` columns from a table's text."""
-    modes = table["mode"] if "mode" in table.columns else [None] * table.height
-    keys: list[tuple[int | None, str | None, str | None]] = []
-    for row, text, mode in zip(table[ROW], table["tonic"], modes, strict=True):
-        try:
-            tonic, named = (None, None) if text is None else parse_key(text)
-        except MelographError as error:
-            raise ReadError(f"row {row}: {error}") from None
-        keys.append(
-            (tonic, named or mode_named(mode or ""), source) if tonic is not None else (None, None, None)
-        )
-    schema = {name: PIECES[name] for name in ("tonic", "mode", "tonic_source")}
-    return pl.DataFrame(keys, schema, orient="row").get_columns()

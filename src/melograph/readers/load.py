@@ -6,31 +6,40 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import polars as pl
 
-from melograph.core import limits
 from melograph.core.choices import Repeats
-from melograph.core.errors import MelographError, NotAScore, ReadError, check_choice
+from melograph.core.errors import MelographError
+from melograph.core.notices import TWIN, Notice, tell
 from melograph.core.output import PathLike
 from melograph.core.processes import local_pool, surviving
 from melograph.core.workers import batches, worker_count
-from melograph.corpus import builtin
+from melograph.corpus import builtin, schema
 from melograph.corpus.corpus import Corpus
 from melograph.corpus.schema import Failure
-from melograph.readers.discover import Source, discover
-from melograph.readers.draft import Piece, Skipped, assemble
-from melograph.readers.formats import TABLES, read_bytes
+from melograph.readers.discover import discover
+from melograph.readers.files import read_sources
 from melograph.readers.labels import Labels
-from melograph.readers.tables import read_table
+from melograph.readers.options import ReadOptions, conditions
+from melograph.readers.piece import assemble
+from melograph.readers.source import Source
+from melograph.readers.works import with_works
 
 log = logging.getLogger("melograph")
 Progress = Callable[[int, int], None]
 
 # Rough seconds of parsing to a megabyte. They only decide how files are shared out.
-_SECONDS_A_MEGABYTE = {".mxl": 0.5, ".abc": 0.2, ".krn": 0.15, ".json": 0.1, ".parquet": 0.1}
+_SECONDS_A_MEGABYTE = {
+    ".mxl": 0.5,
+    ".mscz": 0.4,
+    ".tsv": 0.1,
+    ".abc": 0.2,
+    ".krn": 0.15,
+    ".json": 0.1,
+    ".parquet": 0.1,
+}
 CRASHED = "the process working on it died, each time it was tried"
 _BATCH_SECONDS = 0.1
 _WORTH_PROCESSES = 0.8
@@ -42,6 +51,8 @@ def read(
     repeats: Repeats | None = None,
     tonic: str | int | None = None,
     part: str | int | None = None,
+    where: str | list[str] | None = None,
+    bars: str | int | tuple[int, int] | None = None,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Corpus:
@@ -49,47 +60,79 @@ def read(
 
     What cannot be read is logged, listed in `Corpus.failures` and skipped; if nothing can, that is an error.
 
-    labels: a CSV, TSV or xlsx table with a row for each piece, and columns such as label, work, date, tonic.
-    repeats: "written" or "unfold" for all later steps; by default each preset makes its own choice.
-    tonic: one key for all pieces, such as "G" or "F# minor", or "estimate" to ignore stated keys.
-    part: keep only this part, by number (0 is the top) or name.
-    jobs: processes to use; by default one for each core.
-    progress: called with the numbers of files done and in all.
+    Parameters
+    ----------
+    *inputs : paths
+        Files, folders and names of built-in corpora.
+    labels : path, optional
+        A CSV, TSV or xlsx table with a row for each piece or folder, and columns such as label, work, date, tonic.
+    repeats : "written" or "unfold", optional
+        For all later steps; by default each preset makes its own choice.
+    tonic : str or int, optional
+        One key for all pieces, such as "G" or "F# minor", or "estimate" to ignore stated keys.
+    part : str or int, optional
+        Keep only this part, by number (0 is the top) or name.
+    where : str or list of str, optional
+        Keep only the pieces whose metadata meets these conditions, such as "composer~Schubert and date<1820".
+    bars : str or pair of int, optional
+        Keep only these bars of each piece, such as "9-16".
+    jobs : int, optional
+        Processes to use; by default one for each core.
+    progress : callable, optional
+        Called with the numbers of files done and in all.
 
-    >>> read("corpus:kinder").pieces["piece"][0]
+    Examples
+    --------
+    >>> read("corpus:kinder", bars="1-4").pieces["piece"][0]
     'kinder/kinder0.abc#1'
     """
     paths = [
         p for one in inputs for p in ([one] if isinstance(one, str) or not isinstance(one, Iterable) else one)
     ]
+    options = ReadOptions(labels, repeats, tonic, part, conditions(where), bars)
     table = None if labels is None else Labels(labels)
     sources = discover(paths)
-    corpus = unique_ids(sampled(Corpus.concat(list(_read_all(sources, jobs, progress))), sources))
-    if table and len(corpus):
+    corpus = gathered(list(_read_all(sources, jobs, progress)), sources)
+    if not len(corpus):
+        report_failures(corpus.failures, 0, paths)
+    if table:
         corpus = table.apply(corpus)
         table.report()
-    corpus = adjusted(corpus, repeats, tonic, part)
-    report_failures(corpus.failures, len(corpus), paths)
+    options.check_columns(corpus.pieces.columns)
+    corpus = options.apply(corpus)
+    report_failures(corpus.failures, len(corpus), paths, options.where)
+    tell(worth_telling(corpus))
     return corpus
 
 
-def adjusted(
-    corpus: Corpus, repeats: Repeats | None, tonic: str | int | None, part: str | int | None
-) -> Corpus:
-    if part is not None:
-        corpus = corpus.only_part(part)
-    if tonic is not None:
-        corpus = corpus.with_tonic(tonic)
-    if repeats is not None:
-        check_choice("repeats", repeats, get_args(Repeats))
-        corpus = corpus.unfolded() if repeats == "unfold" else corpus.as_written()
-    return corpus
+def gathered(batches_read: list[Corpus], sources: list[Source]) -> Corpus:
+    """Batches as one corpus, with what can be settled only over all of them: the sample, ids and works."""
+    corpus = Corpus.concat(batches_read)
+    if len(sources) > 1:  # so that the order of the columns does not depend on how files were shared out
+        columns = [*schema.PIECES, *sorted(schema.metadata_columns(corpus.pieces))]
+        corpus = replace(corpus, pieces=corpus.pieces[columns])
+    return with_works(unique_ids(sampled(corpus, sources)))
 
 
-def report_failures(failures: Sequence[Failure], pieces: int, paths: Sequence[PathLike]) -> None:
+def worth_telling(corpus: Corpus) -> list[Notice]:
+    """The notices of the pieces that were kept. Those of built-in tunes, which nobody can act on, are left out."""
+    if not corpus.notices:
+        return []
+    own = corpus.pieces.filter(~pl.col("source_path").str.starts_with(str(builtin.root())).fill_null(False))
+    kept = set(own["piece"])
+    return [notice for notice in corpus.notices if notice.kind == TWIN or notice.piece in kept]
+
+
+def report_failures(
+    failures: Sequence[Failure], pieces: int, paths: Sequence[PathLike], where: Sequence[str] = ()
+) -> None:
+    """Name what was skipped: in a warning, or in an error if no piece is left."""
     if not pieces:
         causes = "".join(f"\n  {file}: {cause}" for file, cause in failures)
-        raise MelographError(f"no score could be read from {', '.join(map(str, paths[:5]))}{causes}")
+        inputs = ", ".join(map(str, paths[:5]))
+        if where:
+            raise MelographError(f"no piece in {inputs} meets the condition {' and '.join(where)}{causes}")
+        raise MelographError(f"no score could be read from {inputs}{causes}")
     for file, cause in failures:
         log.warning("Skipped %s: %s", file, cause)
 
@@ -98,7 +141,8 @@ def is_among(path: Path, inputs: Iterable[PathLike]) -> bool:
     """Whether a file is one of the inputs, or a score that an input folder would give."""
     if not path.is_file():
         return False
-    same = [one for one in discover(inputs) if one.size == path.stat().st_size and Path(one.path).exists()]
+    sources = [one for source in discover(inputs) for one in (source._replace(twins=()), *source.twins)]
+    same = [one for one in sources if one.size == path.stat().st_size and Path(one.path).exists()]
     same = [one for one in same if path.samefile(one.path)]
     return any(one.named or len(found := read_sources([one])) or found.failures for one in same)
 
@@ -121,50 +165,6 @@ def _read_all(sources: list[Source], jobs: int | None, progress: Progress | None
 
 def _crashed(source: Source) -> Corpus:
     return assemble([], [], [Failure(source.name, CRASHED)])
-
-
-def read_sources(sources: list[Source]) -> Corpus:
-    ids: list[str] = []
-    pieces: list[Piece] = []
-    failures: list[Failure] = []
-    tables: list[Corpus] = []
-    for source in sources:
-        try:
-            if source.suffix in TABLES and source.size:
-                table = read_table(source.path, source.name, source.rows)
-                tables += [
-                    assemble(ids, pieces),
-                    table.with_columns(pl.col("label").fill_null(pl.lit(source.label, pl.String))),
-                ]
-                ids, pieces = [], []
-                continue
-            found = list(read_bytes(_contents(source), source.suffix))
-        except NotAScore as error:
-            found = [Skipped("", str(error))] if source.named else []
-        except (ReadError, ValueError, OverflowError, MemoryError) as error:
-            found = [Skipped("", str(error) or "it does not fit in memory")]
-        except OSError as error:
-            found = [Skipped("", (error.strerror or str(error)).lower())]
-        else:
-            found = found or ([Skipped("", "it holds no pieces")] if source.named else [])
-        for piece in found:
-            if isinstance(piece, Skipped):
-                inner = piece.name if piece.name[:1] in "#" else f"#{piece.name}"
-                failures.append(Failure(source.name + inner, piece.cause))
-                continue
-            ids.append(source.name + piece.name if piece.name[:1] in "#" else piece.name)
-            if source.label is not None:
-                piece.about.setdefault("label", source.label)
-            pieces.append(piece)
-    return Corpus.concat([*tables, assemble(ids, pieces, failures)])
-
-
-def _contents(source: Source) -> bytes:
-    limits.check("the file's size in bytes", source.size, limits.FILE_BYTES)
-    if not source.size and Path(source.path).exists() and not Path(source.path).is_file():
-        raise ReadError("not a readable file or folder")
-    with open(source.path, "rb", buffering=0) as file:  # noqa: PTH123 - pathlib is slow for small files
-        return file.readall()
 
 
 def sampled(corpus: Corpus, sources: list[Source]) -> Corpus:

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.io import loadmat
 
 from melograph.core.errors import ReadError
-from melograph.readers.draft import Piece, Skipped
+from melograph.readers.piece import Piece, Skipped
 
 
 def edges_of(matrix: Any) -> list[tuple[int, int, float]]:

@@ -1,123 +1,152 @@
 """The events of one MEI layer, with their written pitches and their times."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from melograph.core import limits
 from melograph.core.errors import ReadError
-from melograph.corpus.schema import PHRASE_END, TIED
+from melograph.corpus.schema import INVISIBLE, PHRASE_END, TIE_STOP, TIED
 from melograph.readers.bars import Meter
 from melograph.readers.durations import QUARTER, WHOLE, Ticks, dotted, scaled
+from melograph.readers.mei_values import (
+    ACCIDENTALS,
+    ID,
+    MEI,
+    note_value,
+    readings,
+    tag_of,
+    text_in,
+    tuplet_ratio,
+)
+from melograph.readers.staves import is_syllable
 from melograph.readers.xml import Element
 
-MEI = "{http://www.music-encoding.org/ns/mei}"
-ID = "{http://www.w3.org/XML/1998/namespace}id"
-ACCIDENTALS = {"s": 1, "f": -1, "ss": 2, "x": 2, "ff": -2, "xs": 3, "sx": 3, "ts": 3, "tf": -3, "n": 0}
-ACCIDENTALS |= {"nf": -1, "ns": 1, "su": 1, "sd": 0, "fu": 0, "fd": -1, "3qs": 1, "3qf": -1}
-_WHOLES = {"maxima": 8, "long": 4, "breve": 2}
-_PREFERRED = {"app": ("lem",), "choice": ("corr", "reg", "expan"), "subst": ("add",)}
-_NOT_PLAYED = {"del", "annot", "oStaff", "oLayer", "graceGrp", "incip"}
-_CONTAINERS = {
-    "supplied",
-    "unclear",
-    "add",
-    "corr",
-    "reg",
-    "orig",
-    "sic",
-    "expan",
-    "abbr",
-    "restore",
-    "damage",
-}
-
-
-def tag_of(element: Element) -> str:
-    return element.tag.removeprefix(MEI) if isinstance(element.tag, str) else ""
-
-
-def readings(parent: Element) -> Iterator[tuple[str, Element]]:
-    """An element's children, with editorial markup resolved to the editor's one reading."""
-    for child in parent:
-        tag = tag_of(child)
-        if tag in _PREFERRED and len(child):
-            chosen = next((option for option in child if tag_of(option) in _PREFERRED[tag]), child[0])
-            yield from readings(chosen)
-        elif tag in _CONTAINERS or tag == "ossia":
-            yield from readings(child)
-        elif tag not in _NOT_PLAYED:
-            yield tag, child
-
-
-def tuplet_ratio(element: Element) -> tuple[int, int]:
-    """So many notes in the time of so many; unless it says, of the power of two below."""
-    number = int(element.get("num", 3))
-    return number, int(
-        element.get("numbase", 3 if number in (2, 4) else 1 << max(number.bit_length() - 1, 0))
-    )
+_DEEPEST_COPY = 300
+_TIE_FLAGS = {"i": TIED, "m": TIED | TIE_STOP, "t": TIE_STOP}
+_REPEAT_SIGNS = ("mRpt", "mRpt2", "multiRpt", "halfmRpt", "beatRpt")
 
 
 @dataclass(slots=True)
 class Note:
+    """A note as written. `left_out` says why it is no note of the piece, though its accidental still counts."""
+
     onset: Ticks
     length: Ticks
     letter: str
     octave: int
-    written: int | None
-    sounded: int | None
-    flags: int
-    octave_sounded: bool
     voice: int
-    name: str
+    written: int | None = None
+    sounded: int | None = None
+    flags: int = 0
+    octave_sounded: bool = False
+    has_syllable: bool = False
+    velocity: int = 0
+    left_out: str = ""
+
+
+class TupletSpan(NamedTuple):
+    """So many notes in the time of so many, up to the event with an id, or up to a moment."""
+
+    number: int
+    base: int
+    last_id: str = ""
+    last_onset: Ticks = 0
 
 
 @dataclass
 class Links:
-    """What control events elsewhere in the file say about elements, by id."""
+    """What control events elsewhere in the file say about elements, by id; and when each element comes."""
 
-    elements: dict[str, Element]
-    flags: dict[str, int]
-    tuplets: dict[str, list[tuple[str, int, int]]]
-    times: dict[str, Ticks]
-    tied_to: dict[str, str]
+    elements: dict[str, Element] = field(default_factory=dict)
+    flags: dict[str, int] = field(default_factory=dict)
+    tuplets: dict[str, list[TupletSpan]] = field(default_factory=dict)
+    times: dict[str, Ticks] = field(default_factory=dict)
+
+    def original(self, element: Element) -> Element:
+        """The element that an empty one copies, or else itself."""
+        for _ in range(_DEEPEST_COPY):
+            if (
+                len(element)
+                or element.get("pname")
+                or (source := element.get("copyof", "")[1:]) not in self.elements
+            ):
+                break
+            element = self.elements[source]
+        return element
+
+
+@dataclass
+class Defaults:
+    """What a staff's notes take when they do not say: a value, an octave, and pulses to a quarter note."""
+
+    value: str | None = None
+    octave: str | None = None
+    pulses: str | None = None
+
+    def updated(self, definition: Element) -> "Defaults":
+        """With what a scoreDef, staffDef or layerDef sets."""
+        return Defaults(
+            definition.get("dur.default", self.value),
+            definition.get("oct.default", self.octave),
+            definition.get("ppq", self.pulses),
+        )
 
 
 class Layer:
     """One layer of one staff, from the first bar to the last."""
 
     def __init__(self, links: Links, voice: int) -> None:
-        self.links, self.voice = links, voice
+        self.links = links
+        self.voice = voice
         self.notes: list[Note] = []
         self.now: Ticks = 0
         self.meter: Meter = (4, 4)
+        self.defaults = Defaults()
         self.value: Ticks = QUARTER
-        self.spans: list[tuple[str, int, int]] = []
-        self.signatures: list[tuple[Ticks, Element]] = []
-        self.gaps: list[int] = []
+        self.spans: list[TupletSpan] = []
         self.steps = 0
+        # Of the bar being read: its first note, its tuplets by their moment, its signatures and clefs,
+        # and how many notes come before each space with no length.
+        self.first_of_bar = 0
+        self.timed_spans: dict[Ticks, TupletSpan] = {}
+        self.signs: list[tuple[Ticks, Element]] = []
+        self.gaps: list[int] = []
 
-    def read(self, parent: Element, top: int = 1, bottom: int = 1, depth: int = 0) -> None:
-        limits.check("the depth of copies", depth, 300)
+    def begin_bar(
+        self, start: Ticks, meter: Meter, defaults: Defaults, spans: dict[Ticks, TupletSpan]
+    ) -> None:
+        self.now = start
+        self.meter = meter
+        self.defaults = defaults
+        self.timed_spans = spans
+        self.first_of_bar = len(self.notes)
+        self.signs = []
+
+    def read(self, parent: Element, factor: Ticks = 1, depth: int = 0, *, grace: bool = False) -> None:
+        """Read the events inside an element, with their lengths multiplied by `factor`."""
+        limits.check("the depth of copies", depth, _DEEPEST_COPY)
         for tag, element in readings(parent):
             self.steps += 1
             limits.check("the number of events", self.steps, limits.NOTES)
             name = element.get(ID, "")
             self.links.times[name] = self.now
-            if not len(element) and (copy := element.get("copyof")) and element.get("pname") is None:
-                element = self.links.elements.get(copy[1:], element)
+            if self.links.elements:
+                element = self.links.original(element)
             if tag in ("note", "chord", "rest", "space"):
-                self._event(tag, element, name, top, bottom)
+                self._event(tag, element, name, factor, grace)
             elif tag == "tuplet":
                 number, base = tuplet_ratio(element)
-                self.read(element, top * base, bottom * number, depth + 1)
-            elif tag in ("beam", "bTrem", "fTrem"):  # the two notes of a tremolo share one length
-                self.read(element, top, bottom * (1 + (tag == "fTrem")), depth + 1)
-            elif tag in ("keySig", "meterSig"):
-                self.signatures.append((self.now, element))
+                self.read(element, scaled(factor, base, number), depth + 1, grace=grace)
+            elif tag == "fTrem":  # its two notes are each printed as long as both
+                self.read(element, scaled(factor, 1, 2), depth + 1, grace=grace)
+            elif tag in ("beam", "bTrem", "graceGrp"):
+                self.read(element, factor, depth + 1, grace=grace or tag == "graceGrp")
+            elif tag in ("keySig", "meterSig", "clef"):
+                self.signs.append((self.now, element))
             elif tag == "multiRest":
                 self.now += scaled(WHOLE * int(element.get("num", 1)), *self.meter)
-            elif tag in ("mRpt", "mRpt2", "multiRpt", "halfmRpt", "beatRpt"):
+            elif tag in _REPEAT_SIGNS:
                 self._repeat(tag, element)
             elif tag in ("syllable", "ligature", "mensur"):
                 raise ReadError("neumes and mensural notation have no fixed rhythm, and are not read")
@@ -131,70 +160,96 @@ class Layer:
             self.now = bar_end
         self.gaps = []
 
-    def _event(self, tag: str, element: Element, name: str, top: int, bottom: int) -> None:
+    def _event(self, tag: str, element: Element, name: str, factor: Ticks, grace: bool) -> None:
         members = (
             [note for kind, note in readings(element) if kind == "note"] if tag == "chord" else [element]
         )
-        names = [name, *(member.get(ID, "") for member in members)]
-        self.spans += [span for one in set(names) for span in self.links.tuplets.get(one, ())]
-        for _, number, base in self.spans if top == bottom else ():  # a span may restate a <tuplet>
-            top, bottom = top * base, bottom * number
-        self.spans = [span for span in self.spans if span[0] not in names]
-        if tag == "space" and not element.get("dur"):
+        grace = grace or bool(element.get("grace") or (members and members[0].get("grace")))
+        if self.links.tuplets or self.timed_spans or self.spans:
+            factor = self._in_spans({name, *(member.get(ID, "") for member in members)}, factor, grace)
+
+        length: Ticks | None = 0
+        if not grace:
+            timed = element if element.get("dur") or not members else members[0]
+            length = self._length(timed, factor, guess=tag != "space")
+        if length is None:
             self.gaps.append(len(self.notes))
             return
-        if element.get("grace") or (members and members[0].get("grace")):
-            return
-        timed = element if element.get("dur") or not members else members[0]
-        length = scaled(self._length(timed), top, bottom)
         for member in members:
             self.links.times[member.get(ID, "")] = self.now
             letter = member.get("pname.ges") or member.get("pname")
-            if (
-                letter
-                and not member.get("sameas")
-                and tag_of(member) == "note"
-                and "true" not in (member.get("cue"), element.get("cue"))
-            ):
-                self.notes.append(self._note(member, element, letter, length))
+            if letter and not member.get("sameas") and tag_of(member) == "note":
+                note = self._note(member, element, letter, length)
+                if grace or "true" in (member.get("cue"), element.get("cue")):
+                    note.left_out = "grace" if grace else "cue"
+                self.notes.append(note)
         self.now += length
 
-    def _length(self, element: Element) -> Ticks:
-        if value := element.get("dur"):
-            if value not in _WHOLES and not value.isdecimal():
-                raise ReadError(f"dur={value!r}: mensural notation has no fixed rhythm, and is not read")
-            self.value = WHOLE * _WHOLES[value] if value in _WHOLES else scaled(WHOLE, 1, int(value))
-        dots = element.get("dots")
-        return dotted(self.value, int(dots) if dots else len(element.findall(MEI + "dot")))
+    def _in_spans(self, names: set[str], factor: Ticks, grace: bool) -> Ticks:
+        """The factor on an event's length under the tupletSpans that cover it."""
+        self.spans = [span for span in self.spans if span.last_id or self.now <= span.last_onset]
+        self.spans += [span for name in names for span in self.links.tuplets.get(name, ())]
+        if not grace and self.now in self.timed_spans:
+            self.spans.append(self.timed_spans[self.now])
+        if factor == 1:  # otherwise a span only restates a <tuplet>
+            for span in self.spans:
+                factor = scaled(factor, span.base, span.number)
+        self.spans = [span for span in self.spans if not span.last_id or span.last_id not in names]
+        return factor
 
-    def _note(self, note: Element, event: Element, letter: str, length: Ticks) -> Note:
-        written, sounded, flags = note.get("accid"), note.get("accid.ges"), 0
-        for tag, child in readings(note):
-            if tag == "accid":
-                written, sounded = child.get("accid", written), child.get("accid.ges", sounded)
-        for element in (note, event):
-            flags |= TIED * bool({"i", "m"} & {*element.get("tie", "").split()})
-            flags |= PHRASE_END * bool(element.get("fermata")) | self.links.flags.get(element.get(ID, ""), 0)
-        octave = int(note.get("oct.ges") or note.get("oct") or (self.notes[-1].octave if self.notes else 4))
-        alterations = [ACCIDENTALS.get(sign, 0) if sign else None for sign in (written, sounded)]
-        moved = note.get("oct.ges") is not None
-        return Note(
-            self.now,
-            length,
-            letter.upper(),
-            octave,
-            alterations[0],
-            alterations[1],
-            flags,
-            moved,
-            self.voice,
-            note.get(ID, ""),
-        )
+    def _length(self, element: Element, factor: Ticks, *, guess: bool) -> Ticks | None:
+        """With no value of its own, a note takes the staff's default, or else the value before it."""
+        if dur := element.get("dur"):
+            self.value = note_value(dur)
+        elif (
+            self.defaults.pulses
+            and (pulses := element.get("dur.ppq") or element.get("dur.ges", "")[:-1]).isdecimal()
+        ):
+            return scaled(QUARTER, int(pulses), int(self.defaults.pulses))
+        elif not guess:
+            return None
+        elif self.defaults.value:
+            self.value = note_value(self.defaults.value)
+        dots = element.get("dots")
+        length = dotted(self.value, int(dots) if dots else len(element.findall(MEI + "dot")))
+        return length if factor == 1 else scaled(length, factor, 1)
+
+    def _note(self, element: Element, event: Element, letter: str, length: Ticks) -> Note:
+        last_octave = self.notes[-1].octave if self.notes else 4
+        octave = int(element.get("oct.ges") or element.get("oct") or self.defaults.octave or last_octave)
+        note = Note(self.now, length, letter.upper(), octave, self.voice)
+        note.octave_sounded = element.get("oct.ges") is not None
+        written = element.get("accid")
+        sounded = element.get("accid.ges")
+        for holder in (element,) if element is event else (element, event):
+            for attribute, value in holder.items():
+                if attribute == "tie":
+                    for position in str(value).split():
+                        note.flags |= _TIE_FLAGS.get(position, 0)
+                elif attribute == ID:
+                    note.flags |= self.links.flags.get(str(value), 0)
+                elif attribute == "fermata":
+                    note.flags |= PHRASE_END
+                elif attribute == "visible" and value == "false":
+                    note.flags |= INVISIBLE
+                elif attribute == "syl":
+                    note.has_syllable |= is_syllable(str(value))
+                elif attribute == "vel" and value.isdigit():
+                    note.velocity = min(int(value), 127)
+            for tag, child in readings(holder) if len(holder) else ():
+                if tag == "accid":
+                    written = child.get("accid", written)
+                    sounded = child.get("accid.ges", sounded)
+                elif tag in ("verse", "syl"):
+                    note.has_syllable |= is_syllable(text_in(child))
+        note.written = ACCIDENTALS.get(written, 0) if written else None
+        note.sounded = ACCIDENTALS.get(sounded, 0) if sounded else None
+        return note
 
     def _repeat(self, tag: str, element: Element) -> None:
         """Play again the last beat, half bar, bar or bars."""
         bars = {"mRpt2": 2, "multiRpt": int(element.get("num", 1))}.get(tag, 1)
-        length = scaled(WHOLE * bars, self.meter[0], self.meter[1] * (1 + (tag == "halfmRpt")))
+        length = scaled(WHOLE * bars, self.meter[0], self.meter[1] * (2 if tag == "halfmRpt" else 1))
         if tag == "beatRpt":
             length = scaled(WHOLE, round(12 * float(element.get("beatdef", 1))), 12 * self.meter[1])
         first = len(self.notes)

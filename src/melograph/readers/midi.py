@@ -1,7 +1,8 @@
 """Standard MIDI files, through symusic. Nothing is quantised; repeats are already played out."""
 
 import re
-from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,71 +10,240 @@ import numpy as np
 from melograph.core import limits
 from melograph.core.arrays import Array
 from melograph.core.errors import ReadError
-from melograph.readers.bars import Bars
-from melograph.readers.draft import DEFAULT_QUARTER_SECONDS, Piece
+from melograph.readers import midi_events
+from melograph.readers.bars import FREE, Bars, is_pickup_meter
+from melograph.readers.beat import keeps_a_beat
 from melograph.readers.midi_endings import parse_whole
+from melograph.readers.movements import is_numbered
+from melograph.readers.piece import DEFAULT_QUARTER_SECONDS, Piece, Skipped, as_movements, describe, in_force
+from melograph.readers.staves import is_syllable
 
 # A part is substantial if it has this share of the busiest part's notes, or sounds for half the piece.
 _SUBSTANTIAL = 0.25
 _NAMED_MELODY = re.compile(r"\W*((main|lead) )?(melod(y|ie|ia)|vocals?)\W*", re.IGNORECASE)
-_ZEROS = np.zeros(limits.NOTES, np.int8)
+_NAMED_VOCAL = re.compile(r"\W*((main|lead) )?vocals?\W*", re.IGNORECASE)
+# Lyrics mark a part if this share of the syllables falls on its notes, to within a sixteenth of a quarter note.
+_SYLLABLES_ON_NOTES = 0.6
+_SYLLABLE_SLACK = 16
+_INDEPENDENT_TRACKS = 2  # the format in which each track is a piece
+_IN_FRAMES = 0x8000
+_DROP_FRAME = 29
+_MOST_MOVEMENTS = 100
 
 
-def read_midi(data: bytes) -> Iterator[Piece]:
-    start = data.find(b"MThd", 0, 256)  # RIFF and MacBinary put a wrapper first
-    if start < 0 or len(data) < start + 14:
-        raise ReadError("not a MIDI file: it has no MThd header")
+@dataclass(slots=True)
+class _Track:
+    name: str
+    program: int
+    notes: dict[str, Array]
+    has_lyrics: bool = False
+
+    def __len__(self) -> int:
+        return len(self.notes["pitch"])
+
+
+def read_midi(data: bytes) -> list[Piece | Skipped]:
+    """The pieces of a file: one, unless its tracks are independent or markers number its movements."""
+    layout = midi_events.layout_of(data)
+    about: dict[str, str] = {}
+    for record, text in midi_events.header_records(layout.tracks[0] if layout.tracks else b""):
+        describe(about, record, text)
+    chooses_kits = midi_events.may_choose_kits(data)
+    if layout.format != _INDEPENDENT_TRACKS:
+        groups = [layout.tracks]
+    else:
+        groups = [[track] for track in layout.tracks]
+        about.pop("sequence_name", None)  # it names the first track alone
+
+    pieces: list[Piece] = []
+    for tracks in groups:
+        if chooses_kits:
+            tracks = midi_events.without_drums(tracks)
+        if midi_events.is_karaoke(data):
+            tracks = [midi_events.with_text_as_lyrics(track) for track in tracks]
+        score = _parsed(tracks, layout.division, all_pitched=chooses_kits)
+        if len(groups) == 1 or _pitched_tracks(score, chooses_kits):
+            piece = piece_of(score, all_pitched=chooses_kits)
+            piece.about = about
+            for movement in _movements(piece, score.markers):
+                in_frames = layout.division & _IN_FRAMES
+                pieces.append(_timed_in_frames(movement, layout.division) if in_frames else movement)
+    if not pieces:
+        raise ReadError("it has no notes")
+    return as_movements(pieces)
+
+
+def _parsed(tracks: list[bytes], division: int, *, all_pitched: bool) -> Any:
+    quarter = _ticks_a_second(division) if division & _IN_FRAMES else division
     try:
-        score = parse_whole(data[start:])
+        return parse_whole(tracks, quarter, all_pitched=all_pitched)
     except (RuntimeError, ValueError) as error:
         raise ReadError(f"a damaged MIDI file: {str(error).strip().splitlines()[0]}") from None
-    yield piece_of(score)
 
 
-def piece_of(score: Any) -> Piece:
+def _ticks_a_second(division: int) -> int:
+    frames = 256 - (division >> 8)
+    return (30 if frames == _DROP_FRAME else frames) * (division & 0xFF)
+
+
+def _timed_in_frames(piece: Piece, division: int) -> Piece:
+    """Under SMPTE time a tick is a fixed part of a second, whatever the tempo. A quarter note is half a second."""
+    notes = {
+        **piece.notes,
+        **{name: 2 * piece.notes[name].astype(np.int64) for name in ("onset", "duration")},
+    }
+    slowed = 30 / 29.97 if 256 - (division >> 8) == _DROP_FRAME else 1
+    return replace(
+        piece,
+        notes=notes,
+        tempos=[(0, DEFAULT_QUARTER_SECONDS * slowed)],
+        signatures=[(2 * at, fifths) for at, fifths in piece.signatures],
+        bars=[Bars(0, 1, 4 * piece.quarter, 0, *FREE)],
+        barred=False,
+    )
+
+
+def _pitched_tracks(score: Any, all_pitched: bool) -> list[_Track]:
+    return [
+        _Track(track.name, track.program, track.notes.numpy())
+        for track in score.tracks
+        if (all_pitched or not track.is_drum) and track.note_num()
+    ]
+
+
+def piece_of(score: Any, *, all_pitched: bool = False) -> Piece:
     """A symusic score in ticks. File order means nothing in MIDI, so parts go from high to low.
 
-    A track called Melody or Vocal comes first, and slight parts come last.
+    The part that lyrics mark, or one called Melody or Vocal, comes first, and slight parts come last.
+    With `all_pitched`, the drums' usual channel holds notes like any other.
     """
-    tracks = [(track.name, track.notes.numpy()) for track in score.tracks if not track.is_drum]
-    tracks = [(name, notes) for name, notes in tracks if len(notes["pitch"])]
+    tracks = _pitched_tracks(score, all_pitched)
     if not tracks:
-        raise ReadError("it has no notes" if not score.note_num() else "it has only drums")
+        raise ReadError("it has only drums" if score.note_num() or all_pitched else "it has no notes")
     quarter = score.ticks_per_quarter
     if quarter <= 0:
         raise ReadError("it gives no ticks to a quarter note")
-    sizes = [len(notes["pitch"]) for _, notes in tracks]
-    limits.check("the number of notes", sum(sizes), limits.NOTES)
+    limits.check("the number of notes", sum(map(len, tracks)), limits.NOTES)
     limits.check("the number of parts", len(tracks), limits.PARTS)
+    _mark_sung_track(tracks, score)
     if len(tracks) > 1:
-        least, end = _SUBSTANTIAL * max(sizes), score.end()
-        tracks.sort(key=lambda track: _rank(track[0], track[1], least, end), reverse=True)
-        sizes = [len(notes["pitch"]) for _, notes in tracks]
-    onset, duration, pitch = (
-        np.concatenate([n[c] for _, n in tracks]) for c in ("time", "duration", "pitch")
-    )
-    if duration.min() < 0 or onset.min() < 0:
+        least = _SUBSTANTIAL * max(map(len, tracks))
+        end = score.end()
+        tracks.sort(key=lambda track: _rank(track, least, end), reverse=True)
+
+    notes = _columns(tracks)
+    if notes["duration"].min() < 0 or notes["onset"].min() < 0:
         raise ReadError("a damaged MIDI file: its times overflow")
-    part = np.arange(len(tracks), dtype=np.int16).repeat(sizes)
-    zeros = _ZEROS[: len(part)]
     tempos = {0: DEFAULT_QUARTER_SECONDS} | {t.time: t.mspq / 1e6 for t in score.tempos if t.mspq > 0}
-    notes = (onset, duration, pitch, part, zeros, zeros)
-    names = [name for name, _ in tracks]
-    return Piece("", notes, quarter, _bars(score), sorted(tempos.items()), parts=names, performed=True)
+    meters = {
+        s.time: (s.numerator, s.denominator) for s in score.time_signatures if s.numerator and s.denominator
+    }
+    barred = keeps_a_beat(notes["onset"], quarter)
+    return Piece(
+        notes=notes,
+        quarter=quarter,
+        bars=_bars(meters, quarter) if barred else [Bars(0, 1, 4 * quarter, 0, *FREE)],
+        tempos=sorted(tempos.items()),
+        signatures=sorted({sign.time: sign.key for sign in score.key_signatures}.items()),
+        parts=[track.name for track in tracks],
+        performed=True,
+        barred=barred,
+    )
 
 
-def _rank(name: str, notes: dict[str, Array], least: float, end: int) -> tuple[bool, bool, float]:
-    count = len(notes["pitch"])
-    substantial = count >= least or 2 * int(np.add.reduce(notes["duration"])) >= end
-    return bool(_NAMED_MELODY.fullmatch(name)), substantial, int(np.add.reduce(notes["pitch"])) / count
+def _columns(tracks: list[_Track]) -> dict[str, Any]:
+    named = {"onset": "time", "duration": "duration", "pitch": "pitch", "velocity": "velocity"}
+    columns: dict[str, Any] = {
+        ours: np.concatenate([track.notes[theirs] for track in tracks]) for ours, theirs in named.items()
+    }
+    sizes = [len(track) for track in tracks]
+    columns["part"] = np.arange(len(tracks), dtype=np.int16).repeat(sizes)
+    columns["instrument"] = np.array([track.program for track in tracks], np.int8).repeat(sizes)
+    sung = [track.has_lyrics or _NAMED_VOCAL.fullmatch(track.name) is not None for track in tracks]
+    if any(sung):
+        columns["sung"] = np.repeat(sung, sizes)
+    return columns
 
 
-def _bars(score: Any) -> list[Bars]:
-    whole = 4 * score.ticks_per_quarter
-    meters = {0: (4, 4)} | {s.time: (s.numerator, s.denominator) for s in score.time_signatures}
+def _mark_sung_track(tracks: list[_Track], score: Any) -> None:
+    """Lyrics belong to no channel, so they go to the part whose notes they fit best, one syllable to one note."""
+    lyrics = [lyric for track in score.tracks for lyric in track.lyrics]
+    if not lyrics:
+        return
+    syllables = np.unique([lyric.time for lyric in lyrics if is_syllable(lyric.text)])
+    if len(syllables) < 2:
+        return
+    slack = score.ticks_per_quarter // _SYLLABLE_SLACK
+    fits = []
+    for track in tracks:
+        onsets = np.sort(track.notes["time"])
+        met = np.searchsorted(onsets, syllables + slack, "right") > np.searchsorted(onsets, syllables - slack)
+        fit = met.sum() / (len(syllables) + len(onsets)) if met.mean() >= _SYLLABLES_ON_NOTES else 0
+        # Where several parts move with the words, as in a hymn, the highest has the tune.
+        fits.append((round(fit, 2), track.notes["pitch"].mean()))
+    if max(fits)[0] > 0:
+        tracks[fits.index(max(fits))].has_lyrics = True
+
+
+def _rank(track: _Track, least: float, end: int) -> tuple[bool, bool, bool, float]:
+    substantial = len(track) >= least or 2 * int(np.add.reduce(track.notes["duration"])) >= end
+    mean_pitch = int(np.add.reduce(track.notes["pitch"])) / len(track)
+    return track.has_lyrics, bool(_NAMED_MELODY.fullmatch(track.name)), substantial, mean_pitch
+
+
+def _bars(meters: dict[int, tuple[int, int]], quarter: int) -> list[Bars]:
+    """From time signatures by their ticks. Until the first, the metre is 4/4."""
     rows: list[Bars] = []
-    for at, (count, unit) in sorted(meters.items()):
-        if count and unit:
-            number = rows[-1].number - (rows[-1].onset - at) // int(rows[-1].length) if rows else 1
-            rows.append(Bars(at, number, max(whole * count // unit, 1), 0, count, unit))
-    return rows
+    for at, (count, unit) in sorted(({0: (4, 4)} | meters).items()):
+        number = rows[-1].number - (rows[-1].onset - at) // int(rows[-1].length) if rows else 1
+        rows.append(Bars(at, number, max(4 * quarter * count // unit, 1), 0, count, unit))
+    return _with_pickup(rows)
+
+
+def _with_pickup(rows: list[Bars]) -> list[Bars]:
+    """MIDI has no upbeats, so they are written as one short bar before the metre that follows."""
+    if len(rows) < 2 or rows[1].number != 2 or (len(rows) > 2 and rows[2].number <= 3):
+        return rows
+    first, main = rows[:2]
+    if main.onset != first.length or not is_pickup_meter((first.beats, first.unit), (main.beats, main.unit)):
+        return rows
+    pickup = main._replace(onset=0, number=0, lead=main.length - main.onset)
+    return [pickup, *(row._replace(number=row.number - 1) for row in rows[1:])]
+
+
+def _movements(piece: Piece, markers: Any) -> list[Piece]:
+    """Cut at markers such as "II. Andante", where no note sounds across them."""
+    titles = {marker.time: marker.text.strip() for marker in markers if is_numbered(marker.text.strip())}
+    # A bare numeral may be a rehearsal letter or a chord.
+    titles = {at: title for at, title in titles.items() if " " in title}
+    if not titles or len(titles) > _MOST_MOVEMENTS:
+        return [piece]
+    onset = piece.notes["onset"]
+    end = onset + piece.notes["duration"]
+    cuts = [at for at in sorted(titles) if not ((onset < at) & (end > at)).any()]
+    movements = []
+    for start, stop in pairwise([0, *cuts, int(end.max()) + 1]):
+        inside = (onset >= start) & (onset < stop)
+        if inside.any():
+            movement = _stretch(piece, start, stop, inside)
+            movement.about = piece.about | ({"title": titles[start]} if start in titles else {})
+            movements.append(movement)
+    return movements if len(movements) > 1 else [piece]
+
+
+def _stretch(piece: Piece, start: int, stop: int, inside: Array) -> Piece:
+    """Some of a piece's notes, with times and bars counted from `start`."""
+    notes = {name: values[inside] for name, values in piece.notes.items()}
+    notes["onset"] -= start
+    meters = in_force({row[0]: tuple(row[-2:]) for row in piece.bars}, start, stop)
+    return replace(
+        piece,
+        notes=notes,
+        bars=_bars({at - start: meter for at, meter in meters}, piece.quarter)
+        if piece.barred
+        else piece.bars,
+        tempos=[(at - start, pace) for at, pace in in_force(dict(map(tuple, piece.tempos)), start, stop)],
+        signatures=[
+            (at - start, key) for at, key in in_force(dict(map(tuple, piece.signatures)), start, stop)
+        ],
+    )

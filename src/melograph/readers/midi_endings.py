@@ -9,38 +9,38 @@ from typing import Any
 import numpy as np
 import symusic
 
+from melograph.readers.midi_events import DRUM_CHANNEL
+
 _END_OF_TRACK = b"\xff\x2f\x00"
 _LONG_AFTER = (1 << 28) - 1
 _WAIT = b"\xff\x01\x00\xff\xff\xff\x7f"  # an empty text in place of the end, then the longest delay
 _ALL_OFF = {
     0x90 + channel: bytes([0x80 + channel, *(byte for pitch in range(128) for byte in (pitch, 0, 0))])
     for channel in range(16)
-    if channel != 9
 }
+_PITCHED_OFF = {note_on: off for note_on, off in _ALL_OFF.items() if note_on != 0x90 + DRUM_CHANNEL}
 
 
-def _parse(data: bytes, rounds: int) -> Any:
-    at = 8 + int.from_bytes(data[4:8])
-    chunks = [data[:at]]
-    while at < len(data):
-        stop = at + 8 + int.from_bytes(data[at + 4 : at + 8])
-        chunk, at = data[at:stop], stop
-        if chunk.startswith(b"MTrk") and chunk.endswith(_END_OF_TRACK):
-            offs = b"".join([off for note_on, off in _ALL_OFF.items() if note_on in chunk]) * rounds
-            size = len(chunk) - 8 + len(_WAIT) + len(offs)
-            chunks += (b"MTrk", size.to_bytes(4), chunk[8:-3], _WAIT, offs, _END_OF_TRACK)
+def _parse(tracks: list[bytes], quarter: int, note_offs: dict[int, bytes], rounds: int) -> Any:
+    chunks = [b"MThd\0\0\0\6\0\1", len(tracks).to_bytes(2), quarter.to_bytes(2)]
+    for track in tracks:
+        if track.endswith(_END_OF_TRACK):
+            offs = b"".join([off for note_on, off in note_offs.items() if note_on in track]) * rounds
+            size = len(track) + len(_WAIT) + len(offs)
+            chunks += (b"MTrk", size.to_bytes(4), track[:-3], _WAIT, offs, _END_OF_TRACK)
         else:
-            chunks.append(chunk)
+            chunks += (b"MTrk", len(track).to_bytes(4), track)
     return symusic.Score.from_midi(b"".join(chunks), sanitize_data=True)
 
 
-def parse_whole(data: bytes) -> Any:
-    """A symusic score with a note for every note-on."""
-    score = _parse(data, 1)
+def parse_whole(tracks: list[bytes], quarter: int, *, all_pitched: bool) -> Any:
+    """A symusic score with a note for every note-on; on the drums' channel, only if it is `all_pitched`."""
+    note_offs = _ALL_OFF if all_pitched else _PITCHED_OFF
+    score = _parse(tracks, quarter, note_offs, 1)
     if score.end() < _LONG_AFTER:
         return score
     for rounds in (8, 64, 512, 4096):
-        found, score = score.note_num(), _parse(data, rounds)
+        found, score = score.note_num(), _parse(tracks, quarter, note_offs, rounds)
         if score.note_num() == found:
             break
     for track in score.tracks:

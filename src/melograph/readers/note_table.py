@@ -1,82 +1,144 @@
 """Plain tables with a row for each note. Only `pitch` is needed."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from melograph.core import limits
+from melograph.core import instruments, limits
 from melograph.core.arrays import Array, Ragged, changes, offsets_of, pack
 from melograph.core.errors import NotAScore, ReadError
-from melograph.core.pitches import LETTERS
-from melograph.corpus import schema
+from melograph.core.pitches import UNSPELLED
+from melograph.corpus import schema, table
 from melograph.corpus.corpus import Corpus
-from melograph.corpus.ties import in_order
-from melograph.readers.draft import DEFAULT_QUARTER_SECONDS
-from melograph.readers.labels import keys_of
+from melograph.corpus.ties import in_order, merge_ties
+from melograph.corpus.unfold import playable
+from melograph.readers import cells, dcml
+from melograph.readers.piece import DEFAULT_QUARTER_SECONDS, assemble
 from melograph.readers.sheet import ROW, renamed
+from melograph.readers.table_timing import LONGEST, Onsets, bars_of, tempos_of
+from melograph.readers.time_columns import Times, time_columns, times_in
 
 ALIASES = {
-    "pitch": ("midi", "midi_pitch", "cpitch", "note"),
-    "onset": ("onset_quarter", "start"),
-    "duration": ("duration_quarter", "dur"),
-    "seconds": ("onset_sec", "onset_seconds"),
+    "pitch": (
+        "midi", "midi_pitch", "pitch_midi", "midipitch", "midi_note", "midi_number", "note_number", "cpitch",
+        "note", "note_name", "pitch_name",
+    ),
     "piece": ("file", "melody"),
     "part": ("track", "staff"),
     "bar": ("measure",),
+    "time_signature": ("timesig", "time_sig", "metre", "meter"),
+    "velocity": ("vel",),
+    "onset": (),
+    "duration": (),
     "voice": (),
     "beat": (),
-}
+}  # fmt: skip
+# Ticks to a quarter note: 2^10 x 3^2 x 5 x 7, so that common tuplets are exact.
 _QUARTER = 322_560
-_LONGEST = 1 << limits.TICK_BITS - 1
-_PITCH_NAME = r"^([A-Ga-g])(#{0,2})(b{0,2})(-?\d)$"
+# Gaps shorter than this, in quarter notes, are too short for notation; a performance has this share of them.
+_TINY_GAP = 0.06
+_SHARE_OF_TINY_GAPS = 0.02
+_OF_NOTES = {
+    *ALIASES,
+    *schema.NOTES,
+    "name",
+    "note",
+    "tpc",
+    "phrase_end",
+    "tied",
+    "line",
+    "gracenote",
+    "about",
+    ROW,
+}
 
 
 def from_frame(frame: Any, name: str = "table", first_row: int = 1) -> Corpus:
-    """A corpus from a Polars or pandas frame with a row for each note.
+    """A corpus from a table with a row for each note.
 
-    `pitch` is a MIDI number or a name such as C#4. Optional: `piece`, `onset` and `duration` in quarter
-    notes, `seconds`, `part`, `voice`, `bar`, `beat`, `label`, `title`, `tonic` and the like.
-    `name` is the piece's if no column gives one; messages count rows from `first_row`.
+    Parameters
+    ----------
+    frame : Polars or pandas frame
+        It needs `pitch`, a MIDI number or a name such as C#4. It may have `piece`; `onset` and `duration` in
+        quarter notes, or times whose names give their unit, such as `start (s)` and `end (s)`; any other column
+        of `Corpus.table`; and `label`, `title`, `tonic` or other metadata. DCML's notes tables are understood.
+    name : str
+        The piece's id, if no column gives one.
+    first_row : int
+        The number by which messages call the first row.
+
+    Examples
+    --------
+    >>> chord = pl.DataFrame({"pitch": ["C4", "Eb4"], "onset (beats)": [0, 0]})
+    >>> from_frame(chord).table().select("onset", "name").rows()
+    [(0.0, 'C4'), (0.0, 'Eb4')]
     """
-    if not isinstance(frame, pl.DataFrame):
-        frame = pl.DataFrame({str(column): _series(frame[column]) for column in frame.columns})
-    if ROW not in frame.columns:
-        names = renamed(frame.columns, ALIASES)
-        frame = pl.DataFrame(dict(zip(names, frame, strict=True))).with_row_index(ROW, first_row)
-    if "pitch" not in frame.columns:
-        raise NotAScore("a table of notes needs a column called pitch")
-    if frame.is_empty():
-        raise ReadError("it has no notes")
-    if "piece" not in frame.columns:
-        frame = frame.with_columns(piece=pl.lit(name))
-    _refuse(frame, "piece", frame["piece"].is_null(), "a name")
-    runs = frame["piece"].rle_id()
-    if frame["piece"].filter(changes(runs.to_numpy())).is_duplicated().any():
-        frame = frame.sort(pl.col(ROW).min().over("piece"), maintain_order=True)
-        runs = frame["piece"].rle_id()
-    owners = runs.to_numpy().astype(np.int64)
+    frame = _prepared(frame, name, first_row)
+    if dcml.is_notes_table(frame):
+        by_piece = frame.partition_by("piece", maintain_order=True)
+        return assemble(
+            [str(rows["piece"][0]) for rows in by_piece], [dcml.piece_of(rows) for rows in by_piece]
+        )
+
+    owners = frame["piece"].rle_id().to_numpy().astype(np.int64)
     offsets = offsets_of(np.bincount(owners))
     limits.check("the number of notes in a piece", np.diff(offsets).max(), limits.NOTES)
+    facts = _facts(frame, owners)
+    about = _about(facts)
+    # A multiple of the piece's own ticks keeps its times exact, and is fine enough for any that were edited.
+    own_ticks = about["ticks_per_quarter"].fill_null(_QUARTER).clip(1, LONGEST).to_numpy()
+    finer = np.maximum(_QUARTER // own_ticks, 1)
 
-    (part, part_names), (voice, _) = (_numbered(frame, column, owners) for column in ("part", "voice"))
-    onset, duration, seconds = _times(frame, pack(owners, part))
-    columns = {"onset": onset, "duration": duration, "pitch": _pitches(frame), "part": part, "voice": voice}
-    columns["flags"] = np.zeros(len(owners))
-    notes = in_order(Ragged(offsets, {key: columns[key].astype(kind) for key, kind in schema.NOTES.items()}))
-    moments = _moments(owners, onset) if {"bar", "seconds"} & {*frame.columns} else offsets[:-1]
-    bars = _bars(frame, moments, owners, onset)
-    tempos = _tempos(seconds, moments, owners, onset)
-    pieces = _pieces(frame[offsets[:-1]], notes, part_names)
+    part, part_names = _numbered(frame, "part", owners)
+    times = times_in(frame, owners)
+    onset, duration = _ticks(times, pack(owners, part), (own_ticks * finer)[owners])
+    onsets = Onsets(owners, onset, own_ticks * finer)
+    columns = _note_columns(frame, owners, about["spelled"].fill_null(True).to_numpy())
+    notes = in_order(schema.notes_of(offsets, onset=onset, duration=duration, part=part, **columns))
+    if "about" not in frame.columns:  # in a table of ours, the ties that remain are those that lead nowhere
+        notes = merge_ties(notes, onsets.resolution)
+
+    numbered = _has_bar_numbers(frame, owners)
+    pieces = _pieces(facts, about, part_names).with_columns(
+        ticks_per_quarter=onsets.resolution,
+        performed=cells.truths(facts, "performed")
+        if "performed" in facts.columns
+        else _look_played(notes, onsets),
+        barred=numbered | ("bar" not in frame.columns and not times.in_seconds),
+    )
     return Corpus(
         pieces,
         notes,
-        bars,
-        tempos,
-        schema.empty("spans", pieces.height),
-        schema.empty("edges", pieces.height),
+        bars_of(frame, onsets, numbered),
+        tempos_of(None if times.in_seconds else times.seconds, onsets),
+        **{table_name: _listed(table_name, about, finer, notes) for table_name in table.ABOUT_TABLES},
+        edges=schema.empty("edges", pieces.height),
+        failures=(),
+        notices=(),
     )
+
+
+def _prepared(frame: Any, name: str, first_row: int) -> pl.DataFrame:
+    """With our names for its columns, the numbers of its rows, and each piece's rows together."""
+    if not isinstance(frame, pl.DataFrame):
+        frame = pl.DataFrame({str(column): _series(frame[column]) for column in frame.columns})
+    rows: pl.DataFrame = frame
+    if ROW not in rows.columns:
+        names = renamed(rows.columns, ALIASES)
+        rows = pl.DataFrame(dict(zip(names, rows, strict=True))).with_row_index(ROW, first_row)
+    if "pitch" not in rows.columns:
+        raise NotAScore("a table of notes needs a column called pitch")
+    if "gracenote" in rows.columns and not dcml.is_notes_table(rows):
+        rows = rows.filter(pl.col("gracenote").is_null())
+    if rows.is_empty():
+        raise ReadError("it has no notes")
+    if "piece" not in rows.columns:
+        rows = rows.with_columns(piece=pl.lit(name))
+    cells.refuse(rows, "piece", rows["piece"].is_null(), "a name")
+    if rows["piece"].filter(changes(rows["piece"].rle_id().to_numpy())).is_duplicated().any():
+        rows = rows.sort(pl.col(ROW).min().over("piece"), maintain_order=True)
+    return rows
 
 
 def _series(column: Any) -> pl.Series:
@@ -84,159 +146,154 @@ def _series(column: Any) -> pl.Series:
     values = column.to_numpy()
     if values.dtype.kind in "biuf":
         return pl.Series(values, nan_to_null=True)
-    return pl.Series(
-        [None if gap else str(value) for value, gap in zip(values, column.isna(), strict=True)],
-        dtype=pl.String,
+    texts = [None if gap else str(value) for value, gap in zip(values, column.isna(), strict=True)]
+    return pl.Series(texts, dtype=pl.String)
+
+
+def _facts(frame: pl.DataFrame, owners: Array) -> pl.DataFrame:
+    """A row for each piece, with the first filled cell of each column that speaks of whole pieces."""
+    of_times = {column.name for found in time_columns(frame.columns).values() for column in found}
+    ours = [name for name in (ROW, "about", *schema.PIECES) if name in frame.columns]
+    others = [name for name in frame.columns if name not in {*ours, *_OF_NOTES, *of_times}]
+    others = [name for name in others if not frame[name].dtype.is_nested()]
+    by_piece = frame.select(*ours, *others).group_by(
+        pl.Series("#piece", owners).set_sorted(), maintain_order=True
     )
+    facts = by_piece.agg(pl.all().first(ignore_nulls=True)).drop("#piece")
+    # Any other column is metadata if it never changes within a piece.
+    varying = [name for name in others if (frame[name] != facts[name][owners]).any()]
+    return facts.drop(varying)
 
 
-def _refuse(frame: pl.DataFrame, column: str, wrong: pl.Series, wanted: str) -> None:
-    if wrong.any():
-        row, value = frame.filter(wrong).select(ROW, column).row(0)
-        raise ReadError(f"row {row}: {column} is {'empty' if value is None else repr(value)}, not {wanted}")
+def _about(facts: pl.DataFrame) -> pl.DataFrame:
+    texts = facts["about"].cast(pl.String) if "about" in facts.columns else pl.Series([None], dtype=pl.String)
+    # A column of the user's own may have this name too.
+    texts = pl.select(pl.when(texts.str.starts_with('{"ticks_per_quarter"')).then(texts)).to_series()
+    try:
+        about = table.decoded_about(texts)
+    except pl.exceptions.ComputeError:
+        raise ReadError("the column about is damaged; remove it to read the notes without it") from None
+    return about if about.height == facts.height else about.clear(facts.height)
 
 
-def _as_number(frame: pl.DataFrame, column: str) -> pl.Series:
-    values = frame[column]
-    if values.dtype != pl.String:
-        return values.cast(pl.Float64, strict=False).fill_nan(None)
-    values = values.str.normalize("NFKC").str.replace_all(r"(\d) (\d{3})\b", "$1$2")
-    values = values.str.replace(r"^(\d+),(\d{3}\.\d+)$", "$1$2").str.replace(r"^(\d+)\.(\d{3},\d+)$", "$1$2")
-    if values.str.contains(",").any():
-        # Commas are decimal unless they could all be grouping thousands.
-        grouped = values.str.contains(r"^[1-9]\d{0,2}(,\d{3})+$")
-        if grouped.sum() == values.str.contains(",").sum():
-            _refuse(frame, column, grouped, "clearly decimal or thousands; write it without the comma")
-        values = values.str.replace(",", ".")
-    parts = values.str.extract_groups(r"^(\d+)/(\d+)$").struct.unnest().cast(pl.Float64)
-    return values.cast(pl.Float64, strict=False).fill_null(parts[:, 0] / parts[:, 1]).fill_nan(None)
-
-
-def _numbers(frame: pl.DataFrame, column: str, least: float = 0) -> Array:
-    values = _as_number(frame, column)
-    wrong = ~values.is_between(least, _LONGEST // _QUARTER).fill_null(False)
-    _refuse(frame, column, wrong, f"a number from {least:,} to {_LONGEST // _QUARTER:,}")
-    return values.to_numpy()
-
-
-def _pitches(frame: pl.DataFrame) -> Array:
-    values = _as_number(frame, "pitch")
-    if values.has_nulls():
-        text = frame["pitch"].cast(pl.String).str.replace_many({"♯": "#", "♭": "b"})
-        letter, sharps, flats, octave = text.str.extract_groups(_PITCH_NAME).struct.unnest()
-        natural = letter.str.to_uppercase().replace_strict(LETTERS, default=None) + 12 * (
-            octave.cast(pl.Int64) + 1
-        )
-        values = values.fill_null(natural + sharps.str.len_chars() - flats.str.len_chars())
-    wrong = ~(values.is_between(0, 127) & (values % 1 == 0)).fill_null(False)
-    _refuse(frame, "pitch", wrong, "a MIDI number from 0 to 127 or a name such as C#4")
-    return values.to_numpy()
+def _listed(name: str, about: pl.DataFrame, finer: Array, notes: Ragged) -> Ragged:
+    """A side table from `about`, in the piece's finer ticks."""
+    rows = table.from_lists(name, about)
+    times = {
+        column: rows[column] * finer[rows.owners]
+        for column in {"onset", "start", "stop"} & rows.columns.keys()
+    }
+    if any(len(ticks) and not 0 <= ticks.min() <= ticks.max() < LONGEST for ticks in times.values()):
+        raise ReadError(f"the {name} in the column about are out of range")
+    rows = rows.replace(**times)
+    return playable(rows, notes) if name == "spans" and len(rows) else rows
 
 
 def _numbered(frame: pl.DataFrame, column: str, owners: Array) -> tuple[Array, pl.Series | None]:
     """Whole numbers as they are; names by their order in each piece, with each piece's list of them."""
     if column not in frame.columns:
         return np.zeros(len(owners), np.int64), None
-    values = _as_number(frame, column)
+    values = cells.as_number(frame, column)
     if (values.is_between(0, limits.PARTS) & (values % 1 == 0)).fill_null(False).all():
         return values.to_numpy().astype(np.int64), None
     names = pl.DataFrame(
         {"piece": owners, "name": frame[column].cast(pl.String).fill_null("")}
     ).with_row_index()
-    first = names.with_columns(pl.col("index").min().over("piece", "name"))
-    numbers = (
-        first.select(pl.col("index").rank("dense").over("piece") - 1).to_series().to_numpy().astype(np.int64)
-    )
+    first_row = names.with_columns(pl.col("index").min().over("piece", "name"))
+    numbers = first_row.select(pl.col("index").rank("dense").over("piece") - 1).to_series().to_numpy()
     limits.check(f"the number of {column}s", numbers.max(), limits.PARTS)
-    return numbers, names.group_by("piece", maintain_order=True).agg(
-        pl.col("name").unique(maintain_order=True)
-    )["name"]
+    listed = names.group_by("piece", maintain_order=True).agg(pl.col("name").unique(maintain_order=True))
+    return numbers.astype(np.int64), listed["name"]
 
 
-def _times(frame: pl.DataFrame, line: Array) -> tuple[Array, Array, Array | None]:
-    """Onsets and durations in ticks, and seconds if given. With no times at all, notes follow each other."""
-    given = {
-        name: _numbers(frame, name) for name in ("onset", "duration", "seconds") if name in frame.columns
-    }
-    duration = np.rint(given["duration"] * _QUARTER) if "duration" in given else np.full(len(line), _QUARTER)
-    if "onset" in given:
-        onset = np.rint(given["onset"] * _QUARTER)
-    elif "seconds" in given:  # then durations are in seconds too
-        onset = np.rint(given["seconds"] / DEFAULT_QUARTER_SECONDS * _QUARTER)
-        duration = np.rint(duration / DEFAULT_QUARTER_SECONDS)
-    else:
+def _ticks(times: Times, line: Array, quarter: Array) -> tuple[Array, Array]:
+    """Onsets and durations. With no onsets notes follow each other, and with no durations each lasts to the next."""
+    unit = quarter / DEFAULT_QUARTER_SECONDS if times.in_seconds else quarter
+    start = times.seconds if times.in_seconds else times.quarters
+    duration = quarter if times.duration is None else np.rint(times.duration * unit)
+    if start is None:
         lengths = pl.DataFrame({"line": line, "length": duration})
         onset = lengths.select(pl.col("length").cum_sum().over("line")).to_series().to_numpy() - duration
-    if "duration" not in given:
-        times = pl.DataFrame({"line": line, "onset": onset})
-        gaps = times.unique().sort("line", "onset").with_columns(gap=-pl.col("onset").diff(-1).over("line"))
-        duration = (
-            times.join(gaps, on=["line", "onset"], maintain_order="left")["gap"]
-            .fill_null(_QUARTER)
-            .to_numpy()
-        )
-    limits.check("the length in ticks", (onset + duration).max(), _LONGEST)
-    return onset.astype(np.int64), duration.astype(np.int64), given.get("seconds")
+    else:
+        onset = np.rint(start * unit)
+    if times.duration is None and start is not None:
+        moments = pl.DataFrame({"line": line, "onset": onset})
+        gaps = moments.unique().sort("line", "onset").with_columns(gap=-pl.col("onset").diff(-1).over("line"))
+        gap = moments.join(gaps, on=["line", "onset"], maintain_order="left")["gap"].to_numpy()
+        duration = np.where(np.isnan(gap), quarter, gap)
+    limits.check("the length in ticks", (onset + duration).max(), LONGEST)
+    return onset.astype(np.int64), duration.astype(np.int64)
 
 
-def _moments(owners: Array, onset: Array) -> Array:
-    """One row for each distinct onset of each piece, in order."""
-    order = np.argsort(pack(owners, onset), kind="stable")
-    return order[changes(owners[order], onset[order])]
-
-
-def _table(name: str, owners: Array, columns: Mapping[str, Any]) -> Ragged:
-    full = {
-        key: np.broadcast_to(columns[key], len(owners)).astype(kind)
-        for key, kind in schema.TABLES[name].items()
+def _note_columns(frame: pl.DataFrame, owners: Array, spelled: Array) -> dict[str, Array]:
+    """The columns of `schema.NOTES` that the table has, apart from its times and parts."""
+    pitch = cells.pitches(frame)
+    columns = {
+        "pitch": pitch,
+        "voice": _numbered(frame, "voice", owners)[0],
+        # Names that we only guessed, for MIDI, do not become the piece's spelling.
+        "spelling": np.where(spelled[owners], cells.spellings(frame, pitch), UNSPELLED),
+        "flags": np.zeros(len(owners), np.int8),
     }
-    return Ragged.from_owners(owners, int(owners[-1]) + 1, full)
+    if "phrase_end" in frame.columns:
+        columns["flags"][cells.truths(frame, "phrase_end")] |= schema.PHRASE_END
+    if "tied" in frame.columns and frame["tied"].dtype != pl.Boolean:
+        code = cells.as_number(frame, "tied").to_numpy()
+        # With no start and no stop in the column, a 0 means "not tied" and not "tied both ways".
+        for flags, value in table.TIE_CODES.items() if (code == -1).any() or "about" in frame.columns else ():
+            columns["flags"][code == value] |= flags
+    if "velocity" in frame.columns:
+        velocity = cells.as_number(frame, "velocity").fill_null(0).to_numpy()
+        # Some transcribers give loudness from 0 to 1.
+        columns["velocity"] = np.rint(
+            velocity * (127 if (velocity % 1).any() and velocity.max() <= 1 else 1)
+        ).clip(0, 127)
+    if "instrument" in frame.columns:
+        columns["instrument"] = _instruments(frame)
+    if "sung" in frame.columns:
+        columns["sung"] = cells.truths(frame, "sung")
+    if "passes" in frame.columns:
+        columns["passes"] = cells.numbers(frame, "passes", 0, 127, empty=0)
+    return columns
 
 
-def _bars(frame: pl.DataFrame, rows: Array, owners: Array, onset: Array) -> Ragged:
+def _instruments(frame: pl.DataFrame) -> Array:
+    """Names, or General MIDI programs from 0."""
+    text = frame["instrument"].cast(pl.String).fill_null("")
+    programs = {
+        name: int(name) if name.isdecimal() and int(name) <= 127 else instruments.program_named(name)
+        for name in text.unique()
+    }
+    return text.replace_strict(programs, return_dtype=pl.Int8).to_numpy()
+
+
+def _has_bar_numbers(frame: pl.DataFrame, owners: Array) -> Array:
+    """For each piece. In a piece that has some, an empty cell is an error."""
     if "bar" not in frame.columns:
-        free = {"onset": 0, "number": 1, "length": 4 * _QUARTER, "lead": 0, "count": 0, "unit": 4}
-        return _table("bars", np.arange(owners[-1] + 1), free)
-    number = _numbers(frame, "bar", -1)[rows]
-    lead = (
-        np.rint((_numbers(frame, "beat", 1)[rows] - 1) * _QUARTER) if "beat" in frame.columns else 0 * number
-    )
-    new = changes(owners[rows], number, onset[rows] - lead if "beat" in frame.columns else lead)
-    columns = {"onset": onset[rows][new], "number": number[new], "length": _LONGEST, "lead": lead[new]}
-    return _table("bars", owners[rows][new], columns | {"count": 0, "unit": 4})
+        return np.zeros(owners[-1] + 1, bool)
+    numbered: Array = np.bincount(owners, frame["bar"].is_not_null().to_numpy()) > 0
+    cells.refuse(frame, "bar", frame["bar"].is_null() & pl.Series(numbered[owners]), "a number")
+    return numbered
 
 
-def _tempos(seconds: Array | None, rows: Array, owners: Array, onset: Array) -> Ragged:
-    if seconds is None:
-        return _table(
-            "tempos", np.arange(owners[-1] + 1), {"onset": 0, "quarter_seconds": DEFAULT_QUARTER_SECONDS}
-        )
-    # Each stretch runs up to an onset. The first starts a tick early, so that a piece can begin late.
-    first = changes(owners[rows])
-    start = np.where(first, -1, np.roll(onset[rows], 1))
-    pace = (seconds[rows] - np.where(first, 0, np.roll(seconds[rows], 1))) * _QUARTER / (onset[rows] - start)
-    new = changes(owners[rows], pace)
-    closing = np.flatnonzero(np.roll(first, -1))
-    last_pace = np.where(first[closing], DEFAULT_QUARTER_SECONDS, pace[closing])
-    piece = np.concatenate((owners[rows][new], owners[rows][closing]))
-    order = np.argsort(piece, kind="stable")
-    starts, paces = np.concatenate((start[new], onset[rows][closing])), np.concatenate((pace[new], last_pace))
-    return _table("tempos", piece[order], {"onset": starts[order], "quarter_seconds": paces[order]})
-
-
-def _pieces(firsts: pl.DataFrame, notes: Ragged, part_names: pl.Series | None) -> pl.DataFrame:
-    texts = [name for name in ("piece", *schema.TEXT_FIELDS) if name in firsts.columns]
-    known = firsts.select(pl.col(texts).cast(pl.String))
-    if "tonic" in firsts.columns:
-        known = known.hstack(keys_of(firsts, "file"))
-    # Gaps too short for notation are the mark of a performance.
+def _look_played(notes: Ragged, onsets: Onsets) -> Array:
     gaps = np.diff(notes["onset"], prepend=0)
-    tiny = np.bincount(notes.owners, (gaps > 0) & (gaps < 0.06 * _QUARTER))
-    known = known.with_columns(
-        parts=pl.lit([""]) if part_names is None else part_names,
-        ticks_per_quarter=_QUARTER,
-        performed=tiny > 0.02 * notes.sizes,
-    )
-    return known.select(
-        (pl.col(n) if n in known.columns else pl.lit(None)).cast(k).alias(n) for n, k in schema.PIECES.items()
-    )
+    tiny = (gaps > 0) & (gaps < _TINY_GAP * onsets.resolution[notes.owners])
+    played: Array = np.bincount(notes.owners, tiny) > _SHARE_OF_TINY_GAPS * notes.sizes
+    return played
+
+
+def _pieces(facts: pl.DataFrame, about: pl.DataFrame, part_names: pl.Series | None) -> pl.DataFrame:
+    """What the table's columns say of each piece, and where they are silent, what `about` does."""
+    metadata = [name for name in about.columns if name.startswith(table.METADATA)]
+    known = about.select(*table.ABOUT_FACTS, *metadata).rename(lambda name: name.removeprefix(table.METADATA))
+    for name in facts.columns:
+        if name == "piece" or (name not in (ROW, "about") and schema.metadata_name(name) == name):
+            cell = facts[name].cast(pl.String)
+            known = known.with_columns(cell.fill_null(known[name]) if name in known.columns else cell)
+    stated_by = known["tonic_source"]
+    known = known.drop("tonic_source")
+    if "tonic" in facts.columns:
+        known = known.hstack(cells.keys_of(facts, "file"))
+        known = known.with_columns(pl.when(pl.col("tonic").is_not_null()).then(stated_by.fill_null("file")))
+    return schema.complete_pieces(known if part_names is None else known.with_columns(parts=part_names))

@@ -2,16 +2,17 @@
 
 import csv
 import io
-import re
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
+from pathlib import Path
 
 import polars as pl
 
 from melograph.core import limits
 from melograph.core.errors import NotAScore, ReadError
-from melograph.core.output import FORMULA_START
+from melograph.core.output import FORMULA_START, PathLike
+from melograph.corpus.schema import column_name
 from melograph.readers.text import decode
 
 ROW = "#row"
@@ -24,7 +25,7 @@ Rows = Iterable[Sequence[str | None]]
 
 def renamed(header: Iterable[object], aliases: Aliases) -> list[str]:
     """Headers in lower case, with ours in place of their aliases."""
-    names = ["_".join(re.findall(r"[^\W_]+", str(cell or "").casefold())) for cell in header]
+    names = [column_name(cell) for cell in header]
     for name, others in aliases.items():
         if alias := next((other for other in (name, *others) if other in names), None):
             names = [name if one == alias else one for one in names]
@@ -38,6 +39,12 @@ def _header(rows: Rows, aliases: Aliases, required: str) -> tuple[int, int, list
         (len({*names} - {""}), place, names) for place, names in enumerate(headers) if required in names
     )
     return max(scored, key=lambda header: len(aliases.keys() & {*header[2]}), default=(0, 0, []))
+
+
+def read_sheet_file(path: PathLike, aliases: Aliases, required: str) -> pl.DataFrame:
+    """`read_sheet` on a file."""
+    limits.check("the file's size in bytes", Path(path).stat().st_size, limits.FILE_BYTES)
+    return read_sheet(Path(path).read_bytes(), aliases, required)
 
 
 def read_sheet(data: bytes, aliases: Aliases, required: str) -> pl.DataFrame:

@@ -1,32 +1,47 @@
-"""Files that hold a table of notes: CSV and its kin, plain Parquet, and our own store."""
+"""Files that hold a table of notes: CSV and its kin, DCML's tables, plain Parquet, and our own store."""
 
 from pathlib import Path
 
 import polars as pl
 
-from melograph.core import limits
 from melograph.core.errors import ReadError
 from melograph.corpus import store
 from melograph.corpus.corpus import Corpus
+from melograph.readers import dcml
 from melograph.readers.note_table import ALIASES, from_frame
-from melograph.readers.sheet import read_sheet
+from melograph.readers.piece import Piece
+from melograph.readers.sheet import read_sheet_file
+from melograph.readers.source import printable_path
 
 
 def scan(path: str) -> pl.LazyFrame:
+    """A Parquet file, whatever signs its name has."""
     return pl.scan_parquet(path, glob=False, hive_partitioning=False)
 
 
-def read_table(path: str, name: str, stretch: tuple[int, int] | None = None) -> Corpus:
+def read_table(path: str, name: str, stretch: tuple[int, int] | None = None) -> Corpus | Piece:
+    """The corpus in a table, or in a `stretch` of a Parquet file's rows. A DCML table is one piece, as a score is."""
     try:
-        if not path.lower().endswith(".parquet"):
-            limits.check("the file's size in bytes", Path(path).stat().st_size, limits.FILE_BYTES)
-            return from_frame(read_sheet(Path(path).read_bytes(), ALIASES, "pitch"), name)
-        with Path(path).open("rb") as file:
-            metadata = pl.read_parquet_metadata(file)
-        start = stretch[0] if stretch else 0
-        rows = scan(path).slice(start, stretch[1] - start if stretch else None)
-        if store.KEY in metadata:
-            return store.restored(rows.select(store.STORED_COLUMNS).collect(), metadata)
-        return from_frame(rows.collect(), name, start + 1)
+        if path.lower().endswith(".parquet"):
+            return _read_parquet(path, name, stretch)
+        rows = read_sheet_file(path, ALIASES, "pitch")
+        if not dcml.is_notes_table(rows) or "piece" in rows.columns or rows.is_empty():
+            return _from(path, from_frame(rows, name))
+        measures = dcml.measures_file(path)
+        return dcml.piece_of(rows, None if measures is None else dcml.read_measures(measures))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, KeyError) as error:
         raise ReadError(f"a damaged table: {str(error).splitlines()[0]}") from None
+
+
+def _read_parquet(path: str, name: str, stretch: tuple[int, int] | None) -> Corpus:
+    with Path(path).open("rb") as file:
+        metadata = pl.read_parquet_metadata(file)
+    start = stretch[0] if stretch else 0
+    rows = scan(path).slice(start, stretch[1] - start if stretch else None)
+    if store.KEY in metadata:
+        return store.restored(rows.select(store.needed_columns(rows.collect_schema())).collect(), metadata)
+    return _from(path, from_frame(rows.collect(), name, start + 1))
+
+
+def _from(path: str, corpus: Corpus) -> Corpus:
+    return corpus.with_columns(source_path=pl.lit(printable_path(path)))

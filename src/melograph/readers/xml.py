@@ -11,6 +11,7 @@ from melograph.core import limits
 from melograph.core.errors import ReadError
 
 Element = etree._Element
+_SCORES = ("xml", ".mscx")
 
 
 class _Nothing(etree.Resolver):
@@ -34,16 +35,18 @@ def parse(data: bytes) -> Element:
 
 
 def unzip_score(data: bytes) -> bytes:
-    """The score inside a compressed MusicXML file."""
+    """The score inside a compressed MusicXML or MuseScore file."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             names = archive.namelist()
             scores = [
-                n for n in names if n.lower().endswith("xml") and not n.startswith(("META-INF", "__MAC"))
+                n for n in names if n.lower().endswith(_SCORES) and not n.startswith(("META-INF", "__MAC"))
             ]
             if len(scores) != 1 and "META-INF/container.xml" in names:
                 container = parse(_member(archive, "META-INF/container.xml"))
                 scores = [root.get("full-path", "") for root in container.iter("{*}rootfile")]
+                # MuseScore 4 lists its styles and its extracted parts too.
+                scores.sort(key=lambda name: (not name.lower().endswith(_SCORES), "/" in name))
             if not scores or scores[0] not in names:
                 raise ReadError("the archive holds no score")
             return _member(archive, scores[0])

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 import melograph as mg
-from melograph.corpus.schema import key_name
+from melograph.corpus.spelling import key_name
+from melograph.corpus.table import located_notes
 from melograph.report.overview import Section
 
 c = pl.col
@@ -62,19 +63,25 @@ def details(corpus: mg.Corpus, model: mg.Predictor, jobs: int | None) -> list[di
     information = np.full(len(written.notes), np.nan)
     information[melody.notes] = heard["information"]
     notes = (
-        written.table(lines.notes)
-        .select("piece", "pitch", "onset", "duration", "bar", "seconds")
+        located_notes(written, lines.notes)
+        .select("piece", "pitch", "onset", "duration", "bar", "seconds", "name")
         .with_columns(
             until=written.seconds(lines.notes, end=True),
             information=information[lines.notes].round(1),
             opens=lines.new_step.astype(np.int8) + lines.new_line,
         )
     )
+    # A performance with no beat is drawn in seconds.
+    has_no_beat = c("bar").is_null()
+    in_time = pl.when(has_no_beat).then("seconds").otherwise("onset").alias("onset")
+    notes = notes.with_columns(
+        in_time, duration=pl.when(has_no_beat).then(c("until") - c("seconds")).otherwise("duration")
+    )
     key = key_name().alias("name")
     network = mg.graph(corpus)
     tables = {
         "notes": notes,
-        "regions": mg.keys(written).select("piece", key, "onset", "bar", "last_bar"),
+        "regions": mg.keys(written).select("piece", key, in_time, "bar", "last_bar"),
         "edges": network.edges().select("piece", "source", "target", "count"),
         "degrees": mg.graph(corpus, preset="melody")
         .edges()

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from melograph.core.arrays import Array, changes, owners_of, pack
-from melograph.core.errors import check_at_least
+from melograph.core.choices import LinesName
+from melograph.core.errors import check_at_least, check_choice
 from melograph.corpus.corpus import Corpus
+from melograph.corpus.timing import moments
+
+# A sung part with under this share of the notes of the busiest one only joins in, and is not the melody.
+_LEAD_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +50,13 @@ class Lines:
         starts = np.append(np.flatnonzero(self.new_line), len(self))
         position: Array = np.arange(len(self)) - starts[owners_of(starts)]
         return position
+
+    @cached_property
+    def numbers(self) -> Array:
+        """Each note's line within its piece; 0 is the top."""
+        line = np.cumsum(self.new_line)
+        numbers: Array = line - line[self.offsets[self.owners]]
+        return numbers
 
     def step_onsets(self) -> Array:
         """In quarter notes; the notes of a played chord share one."""
@@ -85,19 +97,98 @@ def parts(corpus: Corpus) -> Lines:
 
 
 def melodies(corpus: Corpus) -> Lines:
-    """The highest note at each onset of the top part; in MIDI, without the accompaniment under it."""
-    notes = corpus.notes
-    top = notes["part"] == notes["part"][notes.offsets[notes.owners]]
-    lines = _lines(corpus, np.flatnonzero(top)).tops()
-    played = np.flatnonzero(corpus.pieces["performed"].to_numpy()[lines.owners])
-    if not len(played):
-        return lines
-    from melograph.sequences.performance import uncovered
+    """The highest note at each onset of the top sung part, or else of the top part.
 
-    onset, duration = notes["onset"][lines.rows[played]], notes["duration"][lines.rows[played]]
+    Notes that begin under a held higher one belong to an inner voice, and are left out.
+    """
+    notes = corpus.notes
+    lines = _lines(corpus, np.flatnonzero(notes["part"] == _melody_parts(corpus)[notes.owners])).tops()
+    onset = notes["onset"][lines.rows]
+    end = onset + notes["duration"][lines.rows]
+    is_played = corpus.pieces["performed"].to_numpy()[lines.owners]
     keep = np.ones(len(lines), bool)
-    keep[played] = uncovered(lines.new_line[played], lines.pitch[played], onset, onset + duration)
-    return lines.filter(keep)
+    if is_played.any():
+        from melograph.sequences.performance import uncovered
+
+        keep[is_played] = uncovered(
+            *(column[is_played] for column in (lines.new_line, lines.pitch, onset, end))
+        )
+    overlaps = np.flatnonzero((end[:-1] > onset[1:]) & ~lines.new_line[1:] & ~is_played[1:])
+    if len(overlaps):
+        written = np.flatnonzero(np.isin(lines.owners, lines.owners[overlaps]))
+        times = (moments(lines.owners[written], ticks[written]) for ticks in (onset, end))
+        keep[written] = ~_under_a_held_note(lines.pitch[written], *times)
+    return lines if keep.all() else lines.filter(keep)
+
+
+def _melody_parts(corpus: Corpus) -> Array:
+    """The part of each piece that has its melody."""
+    notes = corpus.notes
+    starts = np.flatnonzero(changes(notes.owners, notes["part"]))
+    owners = notes.owners[starts]
+    is_lead = np.zeros(len(starts), bool)
+    if notes["sung"].any():
+        sung_notes = np.add.reduceat(notes["sung"], starts, dtype=np.int64)
+        most = np.zeros(len(corpus), np.int64)
+        np.maximum.at(most, owners, sung_notes)
+        is_lead = (sung_notes > 0) & (sung_notes >= _LEAD_SHARE * most[owners])
+    # Within each piece, lead singers come first and the parts otherwise stay in order.
+    best_first = np.argsort(2 * owners + ~is_lead, kind="stable")
+    best = best_first[changes(owners[best_first])]
+    parts = np.zeros(len(corpus), np.int64)
+    parts[owners[best]] = notes["part"][starts[best]]
+    return parts
+
+
+def _under_a_held_note(pitch: Array, onset: Array, end: Array) -> Array:
+    """For notes in order of their distinct onsets, whether a higher one before them is still sounding."""
+    sounding_until = np.maximum.accumulate(end)
+    overlapped = np.append(False, sounding_until[:-1] > onset[1:])
+    # Only notes that overlap another can matter, and they are usually few.
+    involved = np.flatnonzero(overlapped | np.roll(overlapped, -1))
+    covered = np.zeros(len(pitch), bool)
+    for height in np.unique(pitch[overlapped]):
+        higher_until = np.maximum.accumulate(np.where(pitch[involved] > height, end[involved], 0))
+        covered[involved] |= (pitch[involved] == height) & (higher_until > onset[involved])
+    return covered
+
+
+LINES = {"parts": parts, "melody": melodies}
+
+
+def lines_named(corpus: Corpus, name: LinesName) -> Lines:
+    """A corpus's parts or its melodies."""
+    check_choice("lines", name, LINES)
+    return LINES[name](corpus)
+
+
+def only_lines(corpus: Corpus, lines: LinesName = "melody") -> Corpus:
+    """The notes of some lines alone. The corpus's table gains `line`, in which 0 is the top.
+
+    Parameters
+    ----------
+    corpus : Corpus
+    lines : "melody" or "parts"
+        The melody, or every part with all its notes.
+
+    Examples
+    --------
+    >>> from melograph import from_frame
+    >>> import polars as pl
+    >>> held = from_frame(pl.DataFrame({"pitch": [76, 60, 74], "onset": [0, 1, 2], "duration": [2, 1, 1]}))
+    >>> only_lines(held).table().select("pitch", "line").rows()
+    [(76, 0), (74, 0)]
+    """
+    corpus.require_notes()
+    notes = corpus.notes
+    if lines == "parts":  # with its unisons, which a line counts once
+        new_line = changes(notes.owners, notes["part"])
+        chosen = Lines(corpus, np.arange(len(notes)), new_line, new_line)
+    else:
+        chosen = lines_named(corpus, lines)
+    line = np.full(len(notes), -1, np.int16)
+    line[chosen.rows] = chosen.numbers
+    return replace(corpus, notes=notes.replace(line=line).filter(line >= 0))
 
 
 def openings(corpus: Corpus, notes: int) -> Corpus:

@@ -10,8 +10,12 @@ import polars as pl
 
 from melograph.core.arrays import Array, changes, offsets_of, owners_of, pack, ranges
 from melograph.core.errors import check_choice
+from melograph.corpus.spelling import piece_spellings
 from melograph.sequences.lines import Lines
-from melograph.sequences.views import VIEWS
+from melograph.sequences.views import PITCH_VIEWS, VIEWS
+
+# Under a view of pitches, this column of `pieces` holds how each piece spells the 12 pitch classes.
+SPELLINGS = "#spellings"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,6 +46,10 @@ class Sequences:
         low = -127 if VIEWS[view].melodic else 0
         alphabet = pl.Series(np.arange(low, 12 if VIEWS[view].octave_free else 128))
         pieces = lines.corpus.pieces
+        if view in PITCH_VIEWS:
+            pieces = pieces.with_columns(
+                pl.Series(SPELLINGS, piece_spellings(lines.corpus.notes).astype(np.int8))
+            )
         return cls(
             pieces,
             alphabet,

@@ -5,6 +5,8 @@ import polars as pl
 
 from melograph.core.arrays import Array, ratio
 from melograph.corpus.corpus import Corpus
+from melograph.corpus.schema import KEY_FIELDS
+from melograph.corpus.spelling import class_names, piece_spellings
 
 # Probe-tone ratings of Krumhansl and Kessler (1982), from the tonic up: major, then minor.
 PROFILES = np.array(
@@ -51,11 +53,24 @@ def _key_scores(corpus: Corpus, final: Array) -> Array:
 
 
 def tonics(corpus: Corpus) -> pl.DataFrame:
-    """A row for each piece: `tonic` (0 is C), `mode`, and `tonic_source` (user, file or estimate).
+    """A row for each piece: `tonic` (0 is C), `mode`, `tonic_source` (user, file or estimate) and `tonic_name`.
 
     The estimate is the key whose profile best correlates with how long each pitch class sounds, with a
-    bonus for the last bass note. Transposing a piece transposes it.
+    bonus for the last bass note. Transposing a piece transposes it. A tonic that nobody spelled is named as
+    the piece's notes spell it.
     """
+    keys = home_keys(corpus)
+    name = corpus.pieces["tonic_name"]
+    if name.has_nulls():
+        spelling = piece_spellings(corpus.notes)[
+            np.arange(len(corpus)), keys["tonic"].fill_null(0).to_numpy()
+        ]
+        name = name.fill_null(class_names(spelling))
+    return keys.with_columns(tonic_name=pl.when(pl.col("tonic").is_not_null()).then(name))
+
+
+def home_keys(corpus: Corpus) -> pl.DataFrame:
+    """`tonics` without the names, which would double the cost for a view that needs only the numbers."""
     known = corpus.pieces.select("piece", "tonic", "mode", "tonic_source")
     if not known["mode"].has_nulls():
         return known
@@ -74,4 +89,4 @@ def tonics(corpus: Corpus) -> pl.DataFrame:
 
 def with_tonics(corpus: Corpus) -> Corpus:
     """With estimates in place of the keys that nobody stated."""
-    return corpus.with_columns(**tonics(corpus).drop("piece").to_dict())
+    return corpus.with_columns(**tonics(corpus).select(KEY_FIELDS).to_dict())

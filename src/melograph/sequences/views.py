@@ -7,7 +7,7 @@ import numpy as np
 
 from melograph.core.arrays import Array
 from melograph.sequences.lines import Lines
-from melograph.sequences.tonic import tonics
+from melograph.sequences.tonic import home_keys
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def _zero(lines: Lines) -> Array:
 
 
 def _tonic(lines: Lines) -> Array:
-    tonic: Array = tonics(lines.corpus)["tonic"].fill_null(0).to_numpy()[lines.owners]
+    tonic: Array = home_keys(lines.corpus)["tonic"].fill_null(0).to_numpy()[lines.owners]
     return tonic
 
 
@@ -53,3 +53,5 @@ VIEWS = {
     "local-degree": View(_local_tonic, octave_free=True),
     "interval": View(_previous, melodic=True),
 }
+# The views whose symbols are notes, and so have a spelling.
+PITCH_VIEWS = ("pitch", "pitch-class")

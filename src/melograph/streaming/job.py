@@ -13,10 +13,14 @@ import polars as pl
 
 import melograph as mg
 from melograph.core.notices import noting
-from melograph.corpus.store import extra_columns, stored_table
-from melograph.readers.discover import Source, discover, stamps
+from melograph.corpus.schema import metadata_columns
+from melograph.corpus.store import stored_table
+from melograph.readers.discover import discover, stamps
+from melograph.readers.files import read_sources
 from melograph.readers.labels import Labels
-from melograph.readers.load import adjusted, read_sources, sampled, unique_ids
+from melograph.readers.load import gathered, worth_telling
+from melograph.readers.options import ReadOptions
+from melograph.readers.source import Source
 
 TASKS = ("notes", "graph", "analyze", "classify", "surprisal")
 # A Dask worker may run several threads, and they would share its model and its labels.
@@ -38,16 +42,16 @@ def _loaded(kind: str, path: str, stamp: str) -> Any:
 
 @dataclass(frozen=True)
 class Job:
-    """`options` go to the task's function, and `reading` (labels, repeats, tonic, part) to the reader."""
+    """`options` go to the task's function, and `reading` to the reader."""
 
     task: str
     options: dict[str, Any]
-    reading: dict[str, Any]
+    reading: ReadOptions
     store: bool = False
     stamp: str = ""
 
     def side_files(self) -> list[str]:
-        return [str(path) for path in (self.reading.get("labels"), self.options.get("model")) if path]
+        return [str(path) for path in (self.reading.labels, self.options.get("model")) if path]
 
     def stamped(self) -> "Job":
         """With a digest of all that decides its results, apart from the scores."""
@@ -65,26 +69,29 @@ class Job:
         return blake2b(json.dumps([self.stamp, chunk, stamps(chunk)]).encode(), digest_size=16).hexdigest()
 
     def __call__(self, chunk: list[Source]) -> Part:
-        reading, about = dict(self.reading), dict[str, Any]()
-        corpus = unique_ids(sampled(read_sources(chunk), chunk))
+        about: dict[str, Any] = {}
+        corpus = gathered([read_sources(chunk)], chunk)
         with _ONE_AT_A_TIME, noting() as about["warnings"]:
-            if labels := reading.pop("labels", None):
+            if labels := self.reading.labels:
                 table = _loaded("labels", str(labels), self.stamp)
                 table.used, table.missing = set(), []
                 corpus = table.apply(corpus) if len(corpus) else corpus
                 about |= {"rows": sorted(table.used), "unlabelled": table.missing}
-            corpus, buffer = adjusted(corpus, **reading), io.BytesIO()
+            about |= {"columns": corpus.pieces.columns if len(corpus) else []}
+            corpus = self.reading.apply(corpus)
+            about["notices"] = worth_telling(corpus)
+            buffer = io.BytesIO()
             if len(corpus):
                 self._table(corpus, about).write_parquet(buffer, compression="lz4")
         return Part(buffer.getvalue(), about | {"failures": corpus.failures, "pieces": len(corpus)})
 
     def _table(self, corpus: mg.Corpus, about: dict[str, Any]) -> pl.DataFrame:
         options = dict(self.options)
-        if self.task == "notes" and self.store:
-            about["extra"] = extra_columns(corpus)
-            return stored_table(corpus)
         if self.task == "notes":
-            return corpus.table()
+            if lines := options.get("lines"):
+                corpus = mg.only_lines(corpus, lines)
+            about["extra"] = metadata_columns(corpus.pieces)
+            return stored_table(corpus) if self.store else corpus.table()
         if self.task == "graph":
             return mg.graph(corpus, **options).edges()
         if self.task == "analyze":

@@ -8,13 +8,22 @@ import numpy as np
 import polars as pl
 
 from melograph.core.workers import batches
-from melograph.readers.discover import Source
 from melograph.readers.note_table import ALIASES
 from melograph.readers.sheet import renamed
+from melograph.readers.source import Source
 from melograph.readers.tables import scan
 
 CHUNK_NOTES = 400_000
-_NOTES_A_BYTE = {".xml": 0.004, ".musicxml": 0.004, ".mei": 0.01, ".mxl": 0.08, ".csv": 0.04}
+_NOTES_A_BYTE = {
+    ".xml": 0.004,
+    ".musicxml": 0.004,
+    ".mei": 0.01,
+    ".mxl": 0.08,
+    ".mscz": 0.04,
+    ".mscx": 0.003,
+    ".csv": 0.04,
+    ".tsv": 0.02,
+}
 _USUAL_NOTES_A_BYTE = 0.15
 _SCANNED_ROWS = 2_000_000
 

@@ -15,14 +15,17 @@ import polars as pl
 
 from melograph.core.choices import TABLE_SUFFIXES, Repeats
 from melograph.core.errors import UsageError, check_choice
+from melograph.core.notices import Notice, tell
 from melograph.core.output import PathLike, atomic, suffix_of, write_tables
 from melograph.core.processes import dask_pool, local_pool, surviving
 from melograph.core.workers import worker_count
 from melograph.corpus.schema import Failure
 from melograph.corpus.store import metadata_for
-from melograph.readers.discover import Source, discover
+from melograph.readers.discover import discover
 from melograph.readers.labels import Labels
 from melograph.readers.load import CRASHED, Progress, is_among, report_failures
+from melograph.readers.options import ReadOptions, conditions
+from melograph.readers.source import Source
 from melograph.streaming.job import TASKS, Job, Part
 from melograph.streaming.plan import CHUNK_NOTES, estimated_notes, plan
 
@@ -122,13 +125,15 @@ def _tables(paths: list[Path], pooled: bool) -> Iterator[pl.DataFrame]:
 def stream(
     task: str, inputs: PathLike | Iterable[PathLike], output: PathLike | BinaryIO, *,
     labels: PathLike | None = None, repeats: Repeats | None = None, tonic: str | int | None = None,
-    part: str | int | None = None, scheduler: str | None = None, jobs: int | None = None,
+    part: str | int | None = None, where: str | list[str] | None = None,
+    bars: str | int | tuple[int, int] | None = None, scheduler: str | None = None, jobs: int | None = None,
     progress: Progress | None = None, **options: Any,
 ) -> list[Failure]:  # fmt: skip
     """Run a task chunk by chunk, write its table, and return what was skipped.
 
     task: "notes", "graph" or "analyze", with that function's options; or "classify" or "surprisal", with the
         path of a saved `model`. Pooled graphs are merged across chunks.
+    labels, repeats, tonic, part, where, bars: as in `read`.
     output: a .csv, .parquet or .json file; or a binary stream, for CSV. After an interruption, the same call with
         the same file redoes only the chunks that were unfinished, or whose files or settings have changed.
     scheduler: the address of a Dask scheduler whose workers see the inputs under the same paths.
@@ -145,7 +150,9 @@ def stream(
         and task == "notes"
     )
     options |= {"model": Path(options["model"]).resolve()} if "model" in options else {}
-    reading = {"labels": labels and Path(labels).resolve(), "repeats": repeats, "tonic": tonic, "part": part}
+    reading = ReadOptions(
+        Path(labels).resolve() if labels else None, repeats, tonic, part, conditions(where), bars
+    )
     job, label_table = Job(task, options, reading, store).stamped(), Labels(labels) if labels else None
     if isinstance(output, str | os.PathLike) and is_among(Path(output), [*paths, *job.side_files()]):
         raise UsageError(f"{output} is one of the inputs; choose another output")
@@ -163,16 +170,21 @@ def stream(
                 if progress:
                     progress(done := done + 1, len(keys))
         finished = [one for key in keys for one in _kept(folder, key) or ()]
-        failures = _report([about for _, about in finished], label_table, paths)
+        failures = _report([about for _, about in finished], label_table, paths, reading)
         extra = sorted({name for _, about in finished for name in about.get("extra", ())})
         tables = _tables([path for path, about in finished if about["pieces"]], bool(options.get("pool")))
         write_tables(tables, output, metadata_for(extra) if store else None)
     return failures
 
 
-def _report(abouts: list[dict[str, Any]], labels: Labels | None, paths: list[PathLike]) -> list[Failure]:
+def _report(
+    abouts: list[dict[str, Any]], labels: Labels | None, paths: list[PathLike], reading: ReadOptions
+) -> list[Failure]:
     failures = [Failure(*failure) for about in abouts for failure in about["failures"]]
-    report_failures(failures, sum(about["pieces"] for about in abouts), paths)
+    if columns := dict.fromkeys(name for about in abouts for name in about.get("columns", ())):
+        reading.check_columns(list(columns))
+    report_failures(failures, sum(about["pieces"] for about in abouts), paths, reading.where)
+    tell(Notice(*notice) for about in abouts for notice in about.get("notices", ()))
     # Warnings that count pieces are added up; their examples come from the first chunk to have any.
     counts, wording = Counter[str](), dict[str, str]()
     for message in (message for about in abouts for message in about["warnings"]):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -114,7 +115,8 @@ class StyleModel:
     def explain(self, corpus: Corpus, count: int = 10) -> pl.DataFrame:
         """The figures that most put each piece's label ahead of the runner-up, with the bars where they start.
 
-        `weight` is a figure's share of the natural log of the odds between the two.
+        `weight` is a figure's share of the natural log of the odds between the two. In a performance with no beat,
+        `bars` is empty and `seconds` gives the places.
         """
         vectors, tables = self.weighting.vectors(Counts.of(corpus, self.weighting.features)), []
         for piece, ranking in enumerate(np.argsort(-(vectors @ self.coef.T + self.intercept), axis=1)):
@@ -130,25 +132,33 @@ class StyleModel:
             found = {
                 **self._described(columns[best]),
                 "weight": weights[best],
-                "bars": self._bars(corpus[piece], columns[best]),
+                **self._places(corpus[piece], columns[best]),
             }
             kinds: Kinds = {
                 "view": pl.String,
                 "figure": pl.String,
                 "weight": pl.Float64,
                 "bars": pl.List(pl.Int64),
+                "seconds": pl.List(pl.Float64),
             }
             tables.append(
                 pl.DataFrame(found, kinds).select(*(pl.lit(v).alias(k) for k, v in names.items()), pl.all())
             )
         return pl.concat(tables)
 
-    def _bars(self, piece: Corpus, columns: Array) -> list[list[int]]:
-        keys, bars = self.weighting.keys[columns].tolist(), piece.metre().bar
+    def _places(self, piece: Corpus, columns: Array) -> dict[str, list[Any]]:
+        nowhere = [None] * len(columns)
+        if piece.pieces["barred"][0]:
+            return {"bars": self._starts(piece, columns, piece.metre().bar), "seconds": nowhere}
+        return {"bars": nowhere, "seconds": self._starts(piece, columns, piece.seconds().round(1))}
+
+    def _starts(self, piece: Corpus, columns: Array, places: Array) -> list[list[float]]:
+        """For each figure, the distinct `places` of the notes at which it starts."""
+        keys = self.weighting.keys[columns].tolist()
         if self.weighting.features == "first-order":
             degrees = VIEWS["degree"].of(lines := melodies(piece))
             return [
-                np.unique(bars[lines.rows[:-1]][degrees[:-1] * 12 + degrees[1:] == key]).tolist()
+                np.unique(places[lines.rows[:-1]][degrees[:-1] * 12 + degrees[1:] == key]).tolist()
                 for key in keys
             ]
         found = {
@@ -159,7 +169,9 @@ class StyleModel:
         for block, code in (divmod(key, 1 << CODE_BITS) for key in keys):
             (lines, ends, codes), (view, length) = found[block], BLOCKS[block]
             result.append(
-                np.unique(bars[lines.rows[ends[codes == code] + 1 - length - ALL_VIEWS[view].reach]]).tolist()
+                np.unique(
+                    places[lines.rows[ends[codes == code] + 1 - length - ALL_VIEWS[view].reach]]
+                ).tolist()
             )
         return result
 

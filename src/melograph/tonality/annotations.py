@@ -2,25 +2,32 @@
 
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from melograph.core.arrays import Array, changes
-from melograph.core.errors import MelographError, ReadError
+from melograph.core.arrays import Array
+from melograph.core.errors import MelographError, NotAScore, ReadError
 from melograph.core.output import PathLike
 from melograph.corpus import builtin
 from melograph.corpus.corpus import Corpus
+from melograph.readers import dcml
 from melograph.readers.load import read
-from melograph.tonality.romantext import Analysis, read_analysis
+from melograph.tonality.alignment import Alignment, align
+from melograph.tonality.analysis import Analysis
+from melograph.tonality.harmonies import read_harmonies
+from melograph.tonality.romantext import read_romantext
 
 log = logging.getLogger("melograph")
 # In its worse half, at least this share of a score's sound must be tones of the analyst's chords.
 LEAST_FIT = 0.7
+# An analysis is tried on this many of the pieces that share its name or its folder.
+_MOST_CANDIDATES = 50
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,97 +48,123 @@ class Annotations:
         return f"<Annotations: {len(self.corpus)} of {self.report.height} analyses fit their scores>"
 
 
-def _analyses(where: PathLike) -> Iterator[Analysis]:
+def _analysis_files(where: PathLike) -> list[Path]:
     path = Path(where)
     if str(where).startswith("corpus:"):
         path = builtin.files(str(where).removeprefix("corpus:"))[0].parent
     if not path.exists():
         raise MelographError(f"{where}: no such file or folder")
-    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        if file == path or (file.suffix.lower() in (".rntxt", ".txt") and not file.name.startswith(".")):
-            try:
-                yield read_analysis(file)
-            except (ReadError, OSError) as error:
-                if file == path or file.suffix.lower() == ".rntxt":
-                    log.warning("Skipped %s: %s", file.name, error)
+    if not path.is_dir():
+        return [path]
+    files = [file for file in sorted(path.rglob("*")) if not file.name.startswith(".")]
+    return [
+        file for file in files if file.suffix.lower() in (".rntxt", ".txt") or _holds_harmonies(file, path)
+    ]
 
 
-def _piece_for(analysis: Analysis, ids: list[PurePosixPath]) -> int | None:
-    """By file name; for a file called analysis, by folder; else by a BWV number in its header."""
-    stem, folders = analysis.path.stem.casefold(), analysis.path.resolve().parent.parts
-    bwv = re.sub(r"\(\d+\)|[a-z]$", "", analysis.header.get("bwv", "?"))
-    for fits in (
-        lambda piece: piece.stem.casefold() == stem,
-        lambda piece: (
-            stem == "analysis"
-            and piece.parent.parts
-            and folders[-len(piece.parent.parts) :] == piece.parent.parts
-        ),
-        lambda piece: re.match(rf"bwv ?{re.escape(bwv)}(?![\d.])", piece.stem.casefold()),
-    ):
-        if (found := next((place for place, piece in enumerate(ids) if fits(piece)), None)) is not None:
-            return found
-    return None
+def _holds_harmonies(file: Path, given: Path) -> bool:
+    """A DCML corpus has several tables for each piece; its folder or its name tells the one that we need."""
+    is_named = file.name.lower().endswith((".harmonies.tsv", ".expanded.tsv"))
+    is_placed = file.suffix.lower() == ".tsv" and (file.parent.name == "harmonies" or file.parent == given)
+    return is_named or is_placed
 
 
-def _align(piece: Corpus, analysis: Analysis) -> tuple[float, int, Array]:
-    """The best fit over ways to number bars and over transpositions, that transposition, and each note's key."""
-    chords = np.array(sorted(analysis.chords, key=lambda chord: chord[:2]))
-    starts, (keys, tones) = chords[:, 0] * 1000 + chords[:, 1], chords[:, 2:].T.astype(int)
-    order, metre = piece.time_order(), piece.metre()
-    pitch, sound, beat = (
-        piece.notes["pitch"][order],
-        piece.quarters("duration", order).clip(0.01, 1),
-        metre.beat[order],
-    )
-    # Bars counted from their downbeats, so that a split bar is one; and as the score numbers them.
-    downbeat = (piece.quarters("onset") - metre.offset)[order].round(3)
-    elapsed = np.diff(downbeat, prepend=downbeat[0]) / (4 * metre.count / metre.unit)[order].clip(1)
-    counted = np.cumsum(changes(downbeat) * np.rint(elapsed).clip(1)) - (downbeat[0] < 0)
-    first_onset = np.searchsorted(piece.notes["onset"][order], piece.notes["onset"][order])
-    half = np.arange(len(order)) * 2 // len(order)
-    best = (-1.0, 0, np.zeros(0, int))
-    for bars, shift in product((metre.bar[order], counted, counted - 1, counted + 1), range(12)):
-        chord = (np.searchsorted(starts, bars * 1000 + beat + 0.02, "right") - 1)[first_onset]
-        inside = (chord >= 0) & (bars <= chords[-1, 0] + 4)
-        hit = inside & (tones[chord] >> (pitch - shift) % 12 & 1 > 0)
-        fit = (np.bincount(half, hit * sound) / np.bincount(half, sound)).min()
-        if fit > best[0]:
-            key = np.where(inside, keys[chord] // 12 * 12 + (keys[chord] + shift) % 12, -1)
-            best = (float(fit), shift, key[np.argsort(order)])
-    return best
+def _analyses(where: PathLike) -> Iterator[Analysis]:
+    for file in _analysis_files(where):
+        suffix = file.suffix.lower()
+        try:
+            yield read_harmonies(file) if suffix == ".tsv" else read_romantext(file)
+        except (ReadError, OSError) as error:
+            # Other text files and tables may lie among analyses.
+            is_stranger = suffix == ".txt" or isinstance(error, NotAScore)
+            if file == Path(where) or not is_stranger:
+                log.warning("Skipped %s: %s", file.name, error)
+
+
+class _Scores:
+    """The pieces of a corpus, by the names under which an analysis may look for them."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.by_stem: dict[str, list[int]] = defaultdict(list)
+        self.by_folder: dict[tuple[str, ...], list[int]] = defaultdict(list)
+        for place, (piece, source) in enumerate(corpus.pieces.select("piece", "source_path").iter_rows()):
+            file = PurePosixPath(piece.rpartition("#")[0] or piece)
+            self.by_stem[dcml.piece_name(file.name).casefold()].append(place)
+            self.by_folder[file.parent.parts].append(place)
+            if source:
+                self.by_folder[Path(source).parent.parts].append(place)
+
+    def named_by(self, analysis: Analysis) -> list[int]:
+        """By file name; for a file called analysis, by folder; else by a BWV number in its header."""
+        stem = dcml.piece_name(analysis.path.name).casefold()
+        folders = analysis.path.resolve().parent.parts
+        tails = (folders[first:] for first in range(len(folders)))
+        beside = next((self.by_folder[tail] for tail in tails if tail in self.by_folder), [])
+        if same_name := self.by_stem.get(stem):
+            return [place for place in same_name if place in beside] or same_name
+        if stem == "analysis" and beside:
+            return beside
+        if bwv := re.sub(r"\(\d+\)|[a-z]$", "", analysis.header.get("bwv", "")):
+            pattern = re.compile(rf"bwv ?{re.escape(bwv)}(?![\d.])")
+            return next((places for name, places in self.by_stem.items() if pattern.match(name)), [])
+        return []
+
+
+class _Pairing(NamedTuple):
+    analysis: Analysis
+    place: int
+    piece: Corpus
+    alignment: Alignment
+
+
+def _best_pairing(corpus: Corpus, analysis: Analysis, places: list[int]) -> _Pairing:
+    """A file may hold several movements, and some analyses write a repeat out."""
+    pairings = []
+    for place in places[:_MOST_CANDIDATES]:
+        piece = corpus[place]
+        pairings.append(_Pairing(analysis, place, piece.as_written(), align(piece, analysis)))
+        if len(piece.spans):
+            pairings.append(_Pairing(analysis, place, piece.unfolded(), align(piece.unfolded(), analysis)))
+    return max(pairings, key=lambda pairing: pairing.alignment.fit)
 
 
 def read_annotations(corpus: Corpus, where: PathLike) -> Annotations:
-    """Pair RomanText files (a file, a folder, "corpus:bach" or "corpus:monteverdi") with scores, and align them.
+    """Pair analyses with scores, and align them.
 
     An analysis in another key is transposed. One whose chords do not fit the notes is reported and left out.
+
+    Parameters
+    ----------
+    corpus : Corpus
+    where : path
+        RomanText or DCML harmonies: a file or a folder, or "corpus:bach" or "corpus:monteverdi".
     """
     corpus.require_notes()
-    ids, analyses = [PurePosixPath(piece) for piece in corpus.pieces["piece"]], list(_analyses(where))
-    alone = len(ids) == len(analyses) == 1
-    paired = {place: one for one in analyses if (place := 0 if alone else _piece_for(one, ids)) is not None}
+    analyses = list(_analyses(where))
+    scores = _Scores(corpus)
+    paired: dict[int, _Pairing] = {}
+    for analysis in analyses:
+        one_file = len(analyses) == 1 and len(scores.by_stem) == 1
+        if places := list(range(len(corpus))) if one_file else scores.named_by(analysis):
+            pairing = _best_pairing(corpus, analysis, places)
+            rival = paired.get(pairing.place)
+            if rival is None or pairing.alignment.fit >= rival.alignment.fit:
+                paired[pairing.place] = pairing
     if not paired:
         raise MelographError(f"no analysis in {where} is named like one of the scores")
-    rows, pieces, keys = [], [], []
-    for place, analysis in sorted(paired.items()):
-        # Some analyses write a repeat out.
-        versions = [corpus[place].as_written(), corpus[place].unfolded()][
-            : 1 + bool(corpus.spans.sizes[place])
-        ]
-        (fit, shift, key), piece = max(
-            ((_align(v, analysis), v) for v in versions), key=lambda found: found[0][0]
-        )
-        rows.append((str(ids[place]), analysis.path.name, fit, shift, fit >= LEAST_FIT))
+
+    rows = []
+    pieces = []
+    keys = []
+    for _, (analysis, _, piece, (fit, shift, key)) in sorted(paired.items()):
+        name = piece.pieces["piece"][0]
+        rows.append((name, analysis.path.name, fit, shift, fit >= LEAST_FIT))
         if fit < LEAST_FIT:
             log.warning(
-                "Left out %s: it does not fit %s (%.0f%% chord tones).",
-                analysis.path.name,
-                ids[place],
-                100 * fit,
+                "Left out %s: it does not fit %s (%.0f%% chord tones).", analysis.path.name, name, 100 * fit
             )
             continue
-        pieces.append(piece)
+        pieces.append(replace(piece, failures=(), notices=()))
         keys.append(key)
     if not pieces:
         raise MelographError("no analysis fits its score")

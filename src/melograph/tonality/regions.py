@@ -11,6 +11,8 @@ from melograph.core.choices import KeyMethod
 from melograph.core.errors import check_choice
 from melograph.core.seeds import generator, streams
 from melograph.corpus.corpus import Corpus
+from melograph.corpus.spelling import class_names, spellings_of, usual_spellings
+from melograph.corpus.table import located_notes
 from melograph.graphs.build import graph
 from melograph.graphs.export import seeded_igraph, to_igraph
 from melograph.sequences.lines import melodies
@@ -66,7 +68,7 @@ def partition(
 def keys(
     corpus: Corpus, *, method: KeyMethod = "tracker", order: int = 2, per_note: bool = False, seed: int = 0
 ) -> pl.DataFrame:
-    """A row for each key region, or each note: `tonic` (0 is C), `mode` and `confidence`.
+    """A row for each key region, or each note: `tonic` (0 is C), `mode`, `confidence` and `tonic_name`.
 
     method: "tracker" labels all notes, and its confidence is the key's mean probability. "communities" groups
         the melody's notes by the Infomap module of their order-`order` node; a `region` is then a module, which
@@ -75,11 +77,15 @@ def keys(
     found = partition(corpus, method, order, seed)
     stretch = np.cumsum(changes(corpus.notes.owners[found.rows], found.group))
     region = pl.lit(pl.Series(stretch)) if method == "tracker" else pl.lit(pl.Series(found.group))
-    notes = corpus.table(found.rows).with_columns(
+    notes = located_notes(corpus, found.rows)
+    name = notes.drop_in_place("name")
+    notes = notes.with_columns(
         region=region,
         tonic=found.key % 12,
         mode=pl.Series(["major", "minor"])[found.key // 12],
         confidence=found.confidence,
+        name=name,
+        tonic_name=_tonic_names(corpus, found, stretch - 1),
     )
     notes = notes.with_columns(pl.col("region") - pl.col("region").min().over("piece")).fill_nan(None)
     if per_note:
@@ -87,8 +93,16 @@ def keys(
     regions = notes.group_by(pl.Series("stretch", stretch), maintain_order=True).agg(
         pl.col("piece", "label", "region", "tonic", "mode", "onset", "seconds", "bar", "beat").first(),
         last_bar=pl.col("bar").last(), notes=pl.len(), confidence=pl.mean("confidence"),
+        tonic_name=pl.col("tonic_name").first(),
     )  # fmt: skip
     return regions.drop("stretch")
+
+
+def _tonic_names(corpus: Corpus, found: Partition, stretch: Array) -> pl.Series:
+    """Each stretch's tonic as its own notes spell it, so that one piece may have both C# minor and Db major."""
+    pitch = corpus.notes["pitch"][found.rows]
+    usual = usual_spellings(stretch, int(stretch[-1]) + 1, pitch, spellings_of(corpus.notes, found.rows))
+    return class_names(usual[stretch, found.key % 12])
 
 
 def shuffled(corpus: Corpus, seed: int) -> Corpus:
@@ -96,4 +110,7 @@ def shuffled(corpus: Corpus, seed: int) -> Corpus:
     pieces = zip(corpus.pieces["piece"], corpus.notes.sizes, strict=True)
     luck = np.concatenate([generator(seed, piece, "shuffle").random(size) for piece, size in pieces])
     order = np.lexsort((luck, corpus.notes["part"], corpus.notes.owners))
-    return replace(corpus, notes=corpus.notes.replace(pitch=corpus.notes["pitch"][order]))
+    return replace(
+        corpus,
+        notes=corpus.notes.replace(**{name: corpus.notes[name][order] for name in ("pitch", "spelling")}),
+    )

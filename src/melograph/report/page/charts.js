@@ -9,6 +9,8 @@ function chart(id, traces, layout) {
   return Plotly.newPlot($(id), traces, { ...base, ...layout }, config);
 }
 
+// A performance with no beat has no bars, and is placed by seconds.
+const placeOf = (note) => (note.bar === null ? `${note.seconds.toFixed(1)} s` : `bar ${note.bar}`);
 const axis = (text, more) => ({ title: { text, standoff: 6 }, zeroline: false, automargin: true, fixedrange: true, ...more });
 const lines = (points, line) => ({ mode: "lines", hoverinfo: "skip", line, ...points });
 const joined = (paths) => ({ x: paths.flatMap((path) => [...path.map(([x]) => x), null]), y: paths.flatMap((path) => [...path.map(([, y]) => y), null]) });
@@ -29,7 +31,7 @@ function drawRoll(notes, regions, nameOf) {
     {
       // Unseen points, for the pointer and the colour bar.
       mode: "markers", x: melody.map((note) => note.onset + note.duration / 2), y: melody.map((note) => note.pitch),
-      hovertext: melody.map((note) => `${nameOf(note.pitch)}, bar ${note.bar}: ${note.information} bits`), hoverinfo: "text",
+      hovertext: melody.map((note) => `${note.name}, ${placeOf(note)}: ${note.information} bits`), hoverinfo: "text",
       marker: {
         color: melody.map((note) => note.information), colorscale: SHADES.map((shade, bits) => [bits / 8, shade]), cmin: 0, cmax: 8, size: 0.1,
         colorbar: { title: { text: "surprisal (bits)", side: "right" }, thickness: 10, xpad: 2, outlinewidth: 0 },
@@ -39,7 +41,7 @@ function drawRoll(notes, regions, nameOf) {
     ...SHADES.map((color, bits) => lines(strokes(melody.filter((note) => Math.min(Math.round(note.information), 8) === bits), end), { color, width: width + 3 })),
   ], {
     margin: { l: 48, r: 8, t: 22, b: 42 },
-    xaxis: axis("time (quarter notes)", { range: [notes[0].onset, end], fixedrange: false, showgrid: false }),
+    xaxis: axis(`time (${notes[0].bar === null ? "seconds" : "quarter notes"})`, { range: [notes[0].onset, end], fixedrange: false, showgrid: false }),
     yaxis: axis("pitch", { range: [low - 2, high + 2], tickvals: ticks, ticktext: ticks.map(nameOf), showgrid: false }),
     shapes: bands.map((band) => ({
       type: "rect", layer: "below", x0: band.onset, x1: band.stop, yref: "paper", y0: 0, y1: 1, line: { width: 0 }, opacity: 0.1,

@@ -11,7 +11,7 @@ function linked(notes) {
   return notes.sort((a, b) => a.seconds - b.seconds);
 }
 
-function findings(row, detail, notes, nameOf) {
+function findings(row, detail, notes) {
   const against = (value, chance, p) => `${value.toFixed(2)} bits, against ${chance?.toFixed(2)} by chance (p = ${p?.toFixed(2)})`;
   const said = row.kl_divergence === null ? [`It cannot be measured: ${row.reason}.`] : [
     `A step between notes carries ${against(row.entropy, row.entropy_random, row.entropy_random_p)}.`,
@@ -20,7 +20,7 @@ function findings(row, detail, notes, nameOf) {
   if (!detail) return [...said, "It has no notes to show here, or too many."];
   const peak = notes.reduce((a, b) => (b.information > a.information ? b : a));
   const [style, chance] = Object.entries(detail.styles).sort((a, b) => b[1] - a[1])[0];
-  said.push(`Its most surprising note is the ${nameOf(peak.pitch)} in bar ${peak.bar} (${peak.information} bits).`);
+  said.push(`Its most surprising note is the ${peak.name} ${peak.bar === null ? "at" : "in"} ${placeOf(peak)} (${peak.information} bits).`);
   if (chance !== null) said.push(detail.unfamiliar ? `It resembles none of the six built-in styles; the nearest is ${style}.` : `Of the six built-in styles, it is most like ${style}.`);
   return said;
 }
@@ -28,10 +28,11 @@ function findings(row, detail, notes, nameOf) {
 function showEdits(edits, nameOf) {
   const effects = { note_change: "at that note", surprisal_change: "whole melody", entropy_change: "entropy", kl_divergence_change: "divergence" };
   const known = Object.keys(effects).filter((name) => name in (edits[0] ?? {}));
-  const heading = (text, place) => element("th", { className: place === 2 ? "" : "number" }, text);
+  const heading = (text) => element("th", { className: text === "edit" ? "" : "number" }, text);
+  const places = edits[0]?.bar === null ? ["seconds"] : ["bar", "beat"];
   $("edits").replaceChildren(
-    element("tr", {}, ...["bar", "beat", "edit", ...known.map((name) => effects[name])].map(heading)),
-    ...edits.map((edit) => element("tr", {}, cell(edit.bar, 0), cell(edit.beat), cell(`${nameOf(edit.pitch)} to ${nameOf(edit.replacement)}`), ...known.map((name) => cell(edit[name])))),
+    element("tr", {}, ...[...places, "edit", ...known.map((name) => effects[name])].map(heading)),
+    ...edits.map((edit) => element("tr", {}, ...places.map((name) => (name === "bar" ? cell(edit.bar, 0) : cell(edit[name]))), cell(`${edit.name} to ${nameOf(edit.replacement)}`), ...known.map((name) => cell(edit[name])))),
   );
 }
 
@@ -45,7 +46,7 @@ async function showPiece(row, detail) {
   $("name").textContent = row.title ?? row.piece;
   const key = detail && `${detail.key[0]} (${detail.key[1] === "estimate" ? "estimated" : "stated"})`;
   $("about").textContent = [row.title && row.title !== row.piece && row.piece, row.label, key].filter(Boolean).join(" \u00b7 ");
-  $("findings").replaceChildren(...findings(row, detail, notes, nameOf).map((text) => element("li", {}, text)));
+  $("findings").replaceChildren(...findings(row, detail, notes).map((text) => element("li", {}, text)));
   $("views").hidden = !detail;
   if (!detail) return;
   const network = drawNetwork(pitches, records(detail.edges), nameOf);
@@ -78,7 +79,7 @@ async function showPiece(row, detail) {
     if (sounding === (sounding = some.map((note) => [note.pitch, note.onset]).join()) || !some.length) return;
     const moves = some.flatMap((note) => note.before.map(({ pitch }) => ({ source: pitch, target: note.pitch })));
     light(some, moves.filter((move) => move.source !== move.target), some.map((note) => note.pitch));
-    $("status").textContent = `bar ${some.at(-1).bar}`;
+    $("status").textContent = placeOf(some.at(-1));
   }
   function rest() {
     sound.stop();

@@ -1,0 +1,200 @@
+"""Where one movement of a score ends and the next begins.
+
+Few formats say so outright. A movement begins at a barline where the score starts afresh: the bar numbers
+restart, a numeral such as "II." stands after a closing barline, or a final barline is followed by a time
+signature and a tempo. A trio, a variation, a coda or another verse stays with the music before it, as does
+any section whose jump leads back there.
+"""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
+
+from melograph.readers.bars import Barline
+from melograph.readers.durations import Ticks
+from melograph.readers.form import Span, marks_within
+from melograph.readers.signs import JUMPS, Mark, Sign
+
+_NUMERAL = re.compile(
+    r"(?:(?:I{1,3}|IV|VI{0,3}|I?X)(?:$|[.:)]|\s+[A-Z\N{EN DASH}-])|[1-9]\.\s+[A-Z]\w\w"
+    r"|(?i:(?:\w+\.?\s+)?(?:movement|mvt|mov|satz|mouvement)\b))"
+)
+_TEMPO = re.compile(
+    r"\b(allegr|adagi|andant|prest[oi]|largh?[oe]|lent[oe]?\b|vivac|moderat|modéré|grave|maestoso|m[ei]nuet"
+    r"|scherz[oi]|rond[oe]|finale|fug[au]|gigue|sarabande|courante|allemande|gavot|bourr|aria\b|marcia"
+    r"|langsam|schnell|lebhaft|mä(ss|ß)ig)",
+    re.IGNORECASE,
+)
+# A minuet's middle section, at whose start a da capo with no Fine ends.
+_TRIO = re.compile(
+    r"\W*(trio|alternativo|minore|mineur|maggiore|majeur|musette"
+    r"|(m[ei]nuet+o?|gavotte|bourr[ée]e|passepied|rigaudon)\s*(ii|2|secondo)\b)",
+    re.IGNORECASE,
+)
+_GOES_ON = re.compile(
+    r"\W*(var(\b|i[ao]|\d)|coda|double|verse|vers\b|strophe|couplet|\w+\s+(verse|couplet))", re.I
+)
+
+
+@dataclass(slots=True)
+class Seams:
+    """What a score shows at the barlines where a movement might begin, by the moment of the barline.
+
+    `final` barlines are thin and thick with no dots; `closing` ones are any that are not plain. `restated`
+    holds the time signatures that are written out, and `headings` the words that stand over a bar's start.
+    """
+
+    final: set[Ticks] = field(default_factory=set)
+    closing: set[Ticks] = field(default_factory=set)
+    restated: set[Ticks] = field(default_factory=set)
+    headings: dict[Ticks, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def close(self, at: Ticks, *, final: bool) -> None:
+        """Note a barline that is not plain."""
+        self.closing.add(at)
+        if final:
+            self.final.add(at)
+
+    def head(self, at: Ticks, text: str | None) -> None:
+        """Note words at the start of a bar."""
+        if text and (words := " ".join(text.split())) and words not in self.headings[at]:
+            self.headings[at].append(words)
+
+    def says(self, at: Ticks, pattern: re.Pattern[str]) -> bool:
+        """Whether the words at a moment begin as a pattern does."""
+        return any(pattern.match(words) for words in self.headings.get(at, ()))
+
+    def title(self, at: Ticks) -> str:
+        """The numeral and tempo that head a movement."""
+        headings = self.headings.get(at, ())
+        numerals = [words for words in headings if _NUMERAL.match(words)]
+        tempos = [words for words in headings if _TEMPO.search(words)]
+        return " ".join(dict.fromkeys(numerals[:1] + tempos[:1]))
+
+
+class Movement(NamedTuple):
+    """A stretch of a score, and the marks of its form."""
+
+    start: Ticks
+    stop: Ticks
+    marks: list[Mark]
+
+
+def continues(heading: str) -> bool:
+    """Whether a heading names a part of the movement before it.
+
+    >>> continues("Trio"), continues("Var. II"), continues("II. Andante")
+    (True, True, False)
+    """
+    return bool(_TRIO.match(heading) or _GOES_ON.match(heading))
+
+
+def is_numbered(heading: str) -> bool:
+    """Whether a heading gives a movement's number."""
+    return _NUMERAL.match(heading) is not None
+
+
+def movements_of(
+    barlines: list[Barline],
+    seams: Seams,
+    marks: list[Mark],
+    end: Ticks,
+    *,
+    sung: bool,
+    order: list[Span] | None,
+) -> list[Movement]:
+    """The movements of a score.
+
+    Parameters
+    ----------
+    barlines, seams, marks
+        What the reader found.
+    end : ticks
+        The score's length.
+    sung : bool
+        Whether it has words, so that it may have verses.
+    order : list of spans, optional
+        The playing order, where the file spells it out.
+    """
+    if not seams.closing and not seams.headings and not seams.restated - {0}:
+        return [Movement(0, end, marks)]
+    starts = [0, *(at for at in _fresh_starts(barlines, seams, sung) if 0 < at < end)]
+    if order is not None:
+        starts = [at for at in starts if not _returns_across(order, at)]
+
+    stretches: list[Span] = []
+    for start, stop in pairwise([*starts, end]):
+        if stretches and _belong_together(
+            marks_within(marks, *stretches[-1]), marks_within(marks, start, stop)
+        ):
+            start = stretches.pop()[0]
+        stretches.append((start, stop))
+    return [Movement(start, stop, _form(marks, seams, start, stop)) for start, stop in stretches]
+
+
+def _fresh_starts(barlines: list[Barline], seams: Seams, sung: bool) -> list[Ticks]:
+    starts = []
+    last_number = 0
+    bars_so_far = 0
+    for at, number, _ in barlines:
+        restarts = number is not None and number <= 1 and number < max(last_number, bars_so_far > 1)
+        last_number = last_number if number is None else number
+        bars_so_far += 1
+        if not restarts and at not in seams.closing:
+            continue
+        numbered = seams.says(at, _NUMERAL)
+        titled = bool(seams.title(at))
+        if not numbered and (seams.says(at, _TRIO) or seams.says(at, _GOES_ON)):
+            continue
+        if restarts:
+            # A song that counts its bars again, with no new heading, has only reached its next verse.
+            fresh = titled or (not sung and (at in seams.closing or at in seams.restated))
+        elif numbered:
+            fresh = at in seams.final or at in seams.restated
+        else:
+            fresh = titled and not sung and at in seams.final and at in seams.restated
+        if fresh:
+            starts.append(at)
+            bars_so_far = 1
+    return starts
+
+
+def _returns_across(order: list[Span], at: Ticks) -> bool:
+    """Whether a playing order goes back before a moment once it has passed it."""
+    passed = False
+    for start, stop in order:
+        if passed and start < at:
+            return True
+        passed |= stop > at
+    return False
+
+
+def _belong_together(earlier: list[Mark], later: list[Mark]) -> bool:
+    """Whether a section's jump needs a sign of the section before it, or it is that section's coda."""
+    before = {mark.sign for mark in earlier}
+    jumped_before = not before.isdisjoint(JUMPS)
+    if Sign.TO_CODA in before and Sign.CODA not in before and any(mark.sign == Sign.CODA for mark in later):
+        return True
+    own: set[Sign] = set()
+    for mark in later:
+        if mark.sign == Sign.DAL_SEGNO and Sign.SEGNO not in own:
+            return Sign.SEGNO in before
+        if mark.sign == Sign.DA_CAPO:
+            exits = {Sign.FINE, Sign.TO_CODA}
+            return own.isdisjoint(exits) and not before.isdisjoint(exits) and not jumped_before
+        own.add(mark.sign)
+    return False
+
+
+def _form(marks: list[Mark], seams: Seams, start: Ticks, stop: Ticks) -> list[Mark]:
+    """A movement's marks, with those that its trio implies."""
+    own = marks_within(marks, start, stop)
+    trios = sorted(at for at in seams.headings if start < at < stop and seams.says(at, _TRIO))
+    inner_ends = sorted({*trios, *(at for at in seams.final if start < at < stop)})
+    implied = [Mark(at, Sign.SECTION) for at in inner_ends]
+    if inner_ends and not any(mark.sign in (Sign.FINE, Sign.TO_CODA) for mark in own):
+        # "Menuetto da capo" ends where the minuet does, whether or not a Fine says so.
+        implied.append(Mark((trios or inner_ends)[0], Sign.FINE))
+    return own + implied

@@ -1,0 +1,372 @@
+"""One `<part>` of a MusicXML score, read a measure at a time."""
+
+from itertools import chain
+from typing import NamedTuple
+
+from melograph.core import limits
+from melograph.core.errors import ReadError
+from melograph.core.instruments import GUITARS, UNKNOWN, program_named
+from melograph.core.pitches import MODE_FIFTHS, spelled_key, transposition_in_fifths
+from melograph.corpus.schema import INVISIBLE, PHRASE_END, TIE_STOP, TIED
+from melograph.readers import musicxml_values as values
+from melograph.readers.bars import Meter
+from melograph.readers.draft import Draft, check_pitch
+from melograph.readers.durations import QUARTER, Ticks, scaled
+from melograph.readers.musicxml_values import number, number_or, written_pitch
+from melograph.readers.signs import AT_BAR_END, Mark, Sign, mark_in, passes_in
+from melograph.readers.staves import Staff, is_syllable
+from melograph.readers.xml import Element
+
+# Stands for the end of the bar, which is known only when every part has been read.
+BAR_END = -1
+
+_EVENTS = frozenset(("note", "backup", "forward"))
+_OF_EVENT = frozenset((
+    "step", "alter", "octave", "duration", "voice", "staff", "chord", "grace", "cue", "tie", "tied",
+    "fermata", "breath-mark", "text",
+))  # fmt: skip
+_OTHERS = ("measure", "attributes", "barline", "sound", "words", "rehearsal", "segno", "coda", "metronome")
+_PLAYBACK = frozenset(("print-object", "dynamics", "time-only"))
+_TIE_FLAGS: dict[str | None, int] = {"start": TIED, "stop": TIE_STOP, "continue": TIED | TIE_STOP}
+_STAFF_TYPES = {"ossia": "ossia", "editorial": "ossia", "cue": "cue", "alternate": "tablature"}
+_FINAL_BARLINES = ("light-heavy", "heavy-heavy", "heavy")
+# A staff printed below this percentage of the usual size is a small one.
+_SMALL_STAFF = 90
+_MOST_SHARPS = 14
+
+
+class Habits(NamedTuple):
+    """Where the program that wrote a file departs from the format.
+
+    `plays_cues`: it marks as `<cue/>` small notes that are played.
+    `sizes_only_small_staves`: it gives a size to small staves alone, and for some of them writes 100.
+    """
+
+    plays_cues: bool
+    sizes_only_small_staves: bool
+
+
+class Transposition(NamedTuple):
+    """From written to sounding pitch, and the interval at which the part is doubled."""
+
+    semitones: int = 0
+    fifths: int = 0
+    doubling: int = 0
+
+
+class Part:
+    """The state of a part between measures.
+
+    `marks` gathers its signs, and `printed_tempos` its metronome marks, for the score to collect.
+    """
+
+    def __init__(self, draft: Draft, content: Element, entry: Element, habits: Habits) -> None:
+        self.draft = draft
+        self.habits = habits
+        self.measures = content.findall("measure")
+        # One pass over the part, since setting up a filter for each measure would cost more than its notes.
+        # lxml filters in C, so the many elements that only say how a score looks cost little.
+        self.elements = chain(content.iter(*_EVENTS, *_OF_EVENT, *_OTHERS), self.measures[:1])
+        next((element for element in self.elements if element.tag == "measure"), None)
+
+        self.name = entry.findtext("part-name") or ""
+        self.instrument = values.instrument_in(entry)
+        self.program = values.program_in(entry)
+        channels = {channel.text for channel in entry.iterfind("midi-instrument/midi-channel")}
+        self.drums = channels == {"10"} and entry.find("midi-instrument/midi-unpitched") is not None
+
+        self.divisions: Ticks = 1
+        self.lengths: dict[str | None, Ticks] = {}
+        self.meter: Meter | None = None
+        self.transpositions: dict[str | None, Transposition] = {}
+        self.unpitched: set[str] = set()
+        self.voices: dict[str | None, int] = {}
+        self.marks: list[Mark] = []
+        self.printed_tempos: dict[Ticks, float] = {}
+        self.changes: dict[str, dict[Ticks, int]] = {}
+        # How many bars back a measure-repeat sign reaches; 0 while there is none.
+        self.repeats_bars = 0
+        # What the last measure's closing barline was like.
+        self.closes = False
+        self.is_final = False
+
+        # A staff may be hidden or an ossia for a while, and is then another staff of the draft.
+        self.parts: dict[tuple[int, str], int] = {}
+        self.reasons: dict[int, dict[str, str]] = {}
+        self.current_parts: dict[str | None, int] = {}
+
+    def _part_of(self, staff: str | None) -> int:
+        """The draft's staff that a staff number now stands for."""
+        place = int(number(staff or "1"))
+        reason = max(self.reasons.get(place, {}).values(), default="")
+        self.current_parts[staff] = self._part_for(place, reason)
+        return self.current_parts[staff]
+
+    def _part_for(self, place: int, reason: str) -> int:
+        if (place, reason) not in self.parts:
+            fresh = Staff(self.name, self.instrument, self.program, left_out=reason, changes=self.changes)
+            self.parts[place, reason] = self.draft.add_staff(fresh)
+        return self.parts[place, reason]
+
+    def _shown_staff(self, staff: str) -> Staff:
+        """The staff as it is when it is part of the music, whether or not it is now."""
+        return self.draft.staves[self._part_for(int(number(staff)), "")]
+
+    def next_measure(self, start: Ticks) -> Ticks:
+        """Read a measure that begins at `start`, and return where its content ends."""
+        self.closes = self.is_final = False
+        lengths = self.lengths
+        now = onset = end = start
+        event = ""
+        note = self.measures[0]
+        step = alter = octave = voice = staff = syllable = None
+        duration: Ticks = 0
+        chord = cue = grace = False
+        flags = 0
+        cues_are_played = self.habits.plays_cues
+        for element in self.elements:
+            tag = element.tag
+            if event and tag in _OF_EVENT:
+                if tag == "step":
+                    step = element.text
+                elif tag == "octave":
+                    octave = element.text
+                elif tag == "duration":
+                    if not duration:  # a later one belongs to figured bass
+                        duration = lengths.get(text := element.text) or self._length(text)
+                elif tag == "voice":
+                    voice = voice or element.text
+                elif tag == "staff":
+                    if element.getparent() is note:
+                        staff = element.text
+                elif tag == "alter":
+                    alter = element.text
+                elif tag == "text":
+                    syllable = syllable or element.text
+                elif tag == "tie" or tag == "tied":
+                    flags |= _TIE_FLAGS.get(element.get("type"), 0)
+                elif tag == "chord":
+                    chord = True
+                elif tag == "grace":
+                    grace = True
+                elif tag == "cue":
+                    cue = True
+                else:
+                    flags |= PHRASE_END
+                continue
+
+            # Any other tag shows that the event before it is complete.
+            if event == "backup":
+                now = max(start, now - duration)
+            elif grace:
+                if step:
+                    self.draft.left_out["grace"].append(now)
+            elif event:
+                if not chord:
+                    onset = now
+                    now += duration
+                    if now > end:
+                        end = now
+                if step and duration:
+                    if cue and not cues_are_played:
+                        self.draft.left_out["cue"].append(onset)
+                    else:
+                        pitch, spelling = written_pitch(step, alter, octave)
+                        self._add(note, onset, duration, pitch, spelling, staff, voice, flags)
+                        if syllable and is_syllable(syllable):
+                            self.draft.staves[self.current_parts[staff]].syllables += 1
+
+            event = ""
+            grace = False
+            if tag in _EVENTS:
+                event = tag
+                note = element
+                duration = flags = 0
+                step = alter = voice = staff = syllable = None
+                chord = cue = False
+            elif tag == "measure":
+                break
+            else:
+                self._other(element, start, now)
+        return end
+
+    def _length(self, text: str | None) -> Ticks:
+        if (value := number(text)) < 0:
+            raise ReadError(f"a negative duration, {text}")
+        self.lengths[text] = scaled(QUARTER, value, self.divisions)
+        return self.lengths[text]
+
+    def _add(
+        self, note: Element, onset: Ticks, length: Ticks, pitch: int, spelling: int,
+        staff: str | None, voice: str | None, flags: int,
+    ) -> None:  # fmt: skip
+        if (part := self.current_parts.get(staff)) is None:
+            part = self._part_of(staff)
+        if self.drums or (self.unpitched and (staff or "1") in self.unpitched):
+            return
+        doubling = 0
+        if self.transpositions and (
+            shift := self.transpositions.get(staff or "1") or self.transpositions.get(None)
+        ):
+            pitch += shift.semitones
+            spelling += shift.fifths
+            doubling = shift.doubling
+        if (layer := self.voices.get(voice)) is None:
+            layer = self.voices[voice] = len(self.voices) % limits.PARTS
+        if not 0 <= pitch <= 127:
+            check_pitch(pitch)
+        notes = self.draft.notes
+        notes += (onset, length, pitch, spelling, part, layer, flags)
+        if not _PLAYBACK.isdisjoint(note.keys()):
+            self._playback(note)
+        if doubling:
+            notes += (onset, length, check_pitch(pitch + doubling), spelling, part, layer, notes[-1])
+
+    def _playback(self, note: Element) -> None:
+        """Apply the attributes of the note just added."""
+        if note.get("print-object") == "no":
+            self.draft.notes[-1] |= INVISIBLE
+        if dynamics := note.get("dynamics"):
+            self.draft.annotate(velocity=values.velocity_of(dynamics))
+        if time_only := note.get("time-only"):
+            self.draft.annotate(passes=values.pass_bits(time_only))
+
+    def _other(self, element: Element, start: Ticks, now: Ticks) -> None:
+        tag = element.tag
+        if tag == "attributes":
+            self._attributes(element, now)
+        elif tag == "barline":
+            self._barline(element, start, now)
+        elif tag == "metronome":
+            self.printed_tempos[now] = values.quarters_a_minute(element)
+        elif tag == "sound":
+            self._sound(element, start, now)
+        elif tag in ("words", "rehearsal", "segno", "coda"):
+            if mark := mark_in(element.text or tag):
+                self._place(mark, start, now)
+            if now == start:
+                self.draft.seams.head(start, element.text)
+
+    def _sound(self, sound: Element, start: Ticks, now: Ticks) -> None:
+        at = now + self._offset(sound)
+        # A score as written shows its first time through.
+        if 1 in passes_in(sound.get("time-only", "1")):
+            if tempo := sound.get("tempo"):
+                self.draft.set_tempo(at, float(number_or(0, tempo)))
+            if dynamics := sound.get("dynamics"):
+                self.changes.setdefault("velocity", {})[at] = values.velocity_of(dynamics)
+        # A change of program alone is a technique, such as pizzicato.
+        if len(sound) and (instrument := values.instrument_in(sound)) != UNKNOWN:
+            self.changes.setdefault("instrument", {})[at] = instrument
+        for mark in values.signs_in(sound):
+            self._place(mark, start, now)
+
+    def _offset(self, sound: Element) -> Ticks:
+        """How far from its place in the file a `<sound>` takes effect."""
+        offset = sound.find("offset") if len(sound) else None
+        if offset is None:
+            offset = next(sound.itersiblings("offset", preceding=True), None)
+            if offset is None or offset.get("sound") != "yes":
+                return 0
+        return scaled(QUARTER, number_or(0, offset.text), self.divisions)
+
+    def _place(self, mark: Mark, start: Ticks, now: Ticks) -> None:
+        """Signs belong to barlines, wherever in the bar they are printed."""
+        at_end = mark.sign in AT_BAR_END or (mark.sign in (Sign.CODA, Sign.START) and now > start)
+        self.marks.append(mark._replace(at=BAR_END if at_end else start))
+
+    def _barline(self, barline: Element, start: Ticks, now: Ticks) -> None:
+        at = {"left": start, "middle": now}.get(barline.get("location", ""), BAR_END)
+        self.marks += [mark._replace(at=at) for mark in values.signs_in(barline)]
+        for child in barline:
+            if child.tag == "repeat" and child.get("direction") == "forward":
+                self.marks.append(Mark(at if now > start else start, Sign.START))
+            elif child.tag == "repeat":
+                times = (int(number(child.get("times", "2"))),)
+                self.marks.append(Mark(at, Sign.END, times, after_jump=child.get("after-jump") == "yes"))
+            elif child.tag == "ending" and child.get("type") == "start":
+                passes = passes_in(child.get("number", "")) or passes_in(child.text or "") or (1,)
+                self.marks.append(Mark(start, Sign.ENDING, passes))
+            elif child.tag == "ending":
+                self.marks.append(Mark(at, Sign.ENDING_STOP))
+        if at == BAR_END:
+            style = barline.findtext("bar-style")
+            repeats = barline.find("repeat") is not None
+            self.closes = repeats or style in ("light-light", *_FINAL_BARLINES)
+            self.is_final = style in _FINAL_BARLINES and not repeats
+
+    def _attributes(self, attributes: Element, now: Ticks) -> None:
+        for child in attributes:
+            if child.tag == "divisions":
+                if (divisions := number(child.text)) <= 0:
+                    raise ReadError(f"<divisions> is {child.text}")
+                self.divisions = divisions
+                self.lengths.clear()
+            elif child.tag == "time":
+                self.meter = values.meter_in(child)
+                self.draft.seams.restated.add(now)
+            elif child.tag == "staff-details":
+                self._staff_details(child)
+            elif child.tag == "transpose":
+                self._transpose(child, attributes)
+            elif child.tag == "measure-style" and (sign := child.find("measure-repeat")) is not None:
+                self.repeats_bars = int(number_or(1, sign.text)) if sign.get("type") == "start" else 0
+        # These come first in the file, but depend on the staff's details and transposition.
+        for clef in attributes.iterchildren("clef"):
+            self._clef(clef, now)
+        for key in attributes.iterchildren("key"):
+            self._key(key, now)
+
+    def _staff_details(self, details: Element) -> None:
+        staff = details.get("number", "1")
+        reasons = self.reasons.setdefault(int(number(staff)), {})
+        if (kind := details.findtext("staff-type")) is not None:
+            reasons["type"] = _STAFF_TYPES.get(kind.strip(), "")
+        # A staff is printed unless it says otherwise, so details with no such attribute show it again.
+        reasons["printed"] = "hidden" if details.get("print-object") == "no" else ""
+        self.current_parts.clear()
+        if (size := details.findtext("staff-size")) is not None:
+            small = number_or(100, size) < _SMALL_STAFF or self.habits.sizes_only_small_staves
+            self._shown_staff(staff).small = small
+
+    def _clef(self, clef: Element, now: Ticks) -> None:
+        staff = clef.get("number", "1")
+        sign = (clef.findtext("sign") or "").strip()
+        self.unpitched.discard(staff)
+        if sign == "percussion":
+            self.unpitched.add(staff)
+        line = int(number_or(0, clef.findtext("line")))
+        octaves = int(number_or(0, clef.findtext("clef-octave-change")))
+        shown = self._shown_staff(staff)
+        shown.set_clef(now, sign, line, octaves)
+        shown.tablature |= sign == "TAB"
+
+    def _transpose(self, transpose: Element, attributes: Element) -> None:
+        chromatic = round(number(transpose.findtext("chromatic") or "0"))
+        diatonic = transpose.findtext("diatonic")
+        octaves = round(number(transpose.findtext("octave-change") or "0"))
+        clef = attributes.findtext("clef/sign"), attributes.findtext("clef/clef-octave-change")
+        is_guitar = any(one in GUITARS for one in (self.instrument, program_named(self.name)))
+        if (chromatic, octaves) == (0, -1) and clef == ("G", "-1") and not is_guitar:
+            octaves = 0  # a tenor's clef said twice: its pitches are already the sounding ones
+        doubling = 0
+        if (double := transpose.find("double")) is not None:
+            doubling = 12 if double.get("above") == "yes" else -12
+        if transpose.get("number") is None:
+            self.transpositions.clear()
+        fifths = transposition_in_fifths(chromatic, None if diatonic is None else int(number(diatonic)))
+        self.transpositions[transpose.get("number")] = Transposition(
+            chromatic + 12 * octaves, fifths, doubling
+        )
+
+    def _key(self, key: Element, now: Ticks) -> None:
+        written = int(number_or(_MOST_SHARPS + 1, key.findtext("fifths")))
+        if abs(written) > _MOST_SHARPS:  # or it lists its accidentals, and has no number
+            return
+        shift = self.transpositions.get(None, Transposition()).fifths
+        fifths = written + shift
+        self.draft.set_signature(now, fifths, transposed=bool(shift))
+        mode = (key.findtext("mode") or "").strip()
+        # Notation programs write "major" unasked, so only another mode states a tonic.
+        if MODE_FIFTHS.get(mode):
+            self.draft.keys.setdefault(now, spelled_key(fifths + MODE_FIFTHS[mode], mode))
