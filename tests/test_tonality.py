@@ -65,7 +65,8 @@ def test_romantext(tmp_path):
         "Title: x\r\nm1 C: I b3 V7/V\r\nm1var1 ii\r\nm2 vi a: i b2.5 viio6\r\nm3 = m1\r\n"
     )
     found = [
-        (c.bar, c.beat, c.key, {t for t in range(12) if c.tones >> t & 1}) for c in read_romantext(path).chords
+        (c.bar, c.beat, c.key, {t for t in range(12) if c.tones >> t & 1})
+        for c in read_romantext(path).chords
     ]
     first = [(1, 0, {0, 4, 7}), (3, 0, {2, 6, 9, 0})]
     assert found == [*((1, *c) for c in first), (2, 1, 0, {9, 0, 4}), (2, 1, 21, {9, 0, 4}), (2, 2.5, 21, {8, 11, 2}), *((3, *c) for c in first)]  # fmt: skip

@@ -1,4 +1,4 @@
-"""The tables of the DCML corpora, as ms3 writes them: notes, measures and metadata.
+"""The tables of the DCML corpora, as ms3 writes them: notes, measures, chords and metadata.
 
 A corpus has a folder for each kind of file (`MS3`, `notes`, `measures`, `harmonies`), and `metadata.tsv` beside
 them. In the tables `mc` counts bars as they stand in the file and `mn` is the printed number. Positions and
@@ -19,6 +19,7 @@ import numpy as np
 import polars as pl
 
 from melograph.core import limits
+from melograph.core.arrays import Array
 from melograph.core.errors import ReadError, UsageError
 from melograph.core.pitches import parse_key
 from melograph.corpus.table import TIE_CODES
@@ -26,7 +27,7 @@ from melograph.readers import cells
 from melograph.readers.bars import FREE, Meter, meter_of
 from melograph.readers.draft import Draft
 from melograph.readers.durations import QUARTER, WHOLE, Ticks, scaled
-from melograph.readers.musescore_form import Jump, Marker, marks_of
+from melograph.readers.musescore_form import OTTAVAS, Jump, Marker, marks_of
 from melograph.readers.piece import Piece, describe
 from melograph.readers.sheet import ROW, read_sheet_file
 from melograph.readers.signs import Mark, Sign, passes_in
@@ -36,7 +37,9 @@ from melograph.readers.time_columns import LATEST
 FOLDERS = ("MS3", "notes", "reviewed")
 SUFFIXES = (".mscx", ".mscz", ".tsv")
 METADATA_FILE = "metadata.tsv"
-_MEASURE_COLUMNS = {"mc": (), "act_dur": (), "time_signature": ("timesig",)}
+# The tables that go with a table of notes, and the column by which each is known.
+COMPANIONS = {"measures": "act_dur", "chords": "chord_id"}
+_COMPANION_COLUMNS = {"mc": (), "act_dur": (), "chord_id": (), "time_signature": ("timesig",)}
 _METADATA_COLUMNS = {"piece": ("fname", "fnames")}
 _OUR_NAMES = {"worktitle": "work", "movementtitle": "title", "movementnumber": "movement"}
 _TIE_FLAGS = {code: flags for flags, code in TIE_CODES.items()}
@@ -81,25 +84,23 @@ def metadata_file(path: str) -> str | None:
     return candidate if folder in FOLDERS and os.path.isfile(candidate) else None
 
 
-def measures_file(path: str) -> str | None:
-    """The table of measures that goes with a table of notes."""
+def companion_file(path: str, kind: str) -> str | None:
+    """The table of a `kind`, "measures" or "chords", that goes with a table of notes."""
     folder = os.path.dirname(path)
     name = piece_name(path)
-    measures = os.path.join(os.path.dirname(folder), "measures")
-    candidates = (
-        f"{measures}/{name}.measures.tsv",
-        f"{measures}/{name}.tsv",
-        f"{folder}/{name}.measures.tsv",
-    )
+    beside = os.path.join(os.path.dirname(folder), kind)
+    candidates = (f"{beside}/{name}.{kind}.tsv", f"{beside}/{name}.tsv", f"{folder}/{name}.{kind}.tsv")
     return next((one for one in candidates if one != path and os.path.isfile(one)), None)
 
 
-def read_measures(path: str) -> pl.DataFrame:
-    """A table of measures."""
+def read_companion(path: str, kind: str) -> pl.DataFrame | None:
+    """The table of measures or of chords that goes with a table of notes, if there is one."""
+    if (file := companion_file(path, kind)) is None:
+        return None
     try:
-        return read_sheet_file(path, _MEASURE_COLUMNS, "act_dur")
+        return read_sheet_file(file, _COMPANION_COLUMNS, COMPANIONS[kind])
     except ReadError as error:
-        raise ReadError(f"{os.path.basename(path)}: {error}") from None
+        raise ReadError(f"{os.path.basename(file)}: {error}") from None
 
 
 def with_our_columns(metadata: pl.DataFrame) -> pl.DataFrame:
@@ -180,7 +181,9 @@ def _bar_numbers(frame: pl.DataFrame) -> list[int | None]:
     return frame["mn"].cast(pl.String).str.extract(r"^(\d{1,7})").cast(pl.Int64).to_list()
 
 
-def piece_of(notes: pl.DataFrame, measures: pl.DataFrame | None = None) -> Piece:
+def piece_of(
+    notes: pl.DataFrame, measures: pl.DataFrame | None = None, chords: pl.DataFrame | None = None
+) -> Piece:
     """One piece from its notes. Without its measures it has no repeats, and its bars are inferred."""
     draft = Draft()
     counts = cells.numbers(notes, "mc", 0, LATEST).astype(np.int64).tolist()
@@ -198,6 +201,8 @@ def piece_of(notes: pl.DataFrame, measures: pl.DataFrame | None = None) -> Piece
     ties = _integers(notes, "tied", -1, 1, _UNTIED)
     pitches = cells.pitches(notes)
     spellings = cells.spellings(notes, pitches)
+    if chords is not None and "chord_id" in notes.columns:
+        pitches = (pitches + _ottava_shifts(notes, chords)).clip(0, 127)
     columns = counts, offsets, durations, pitches.tolist(), spellings.tolist(), staves, voices, ties
     for count, offset, duration, pitch, spelling, staff, voice, tie in zip(*columns, strict=True):
         onset = bars[count].start + offset
@@ -216,6 +221,16 @@ def piece_of(notes: pl.DataFrame, measures: pl.DataFrame | None = None) -> Piece
     # The draft has no seams, so it is one movement, as each of DCML's files is.
     (piece,) = draft.finish(max(bar.stop for bar in bars.values()))
     return piece
+
+
+def _ottava_shifts(notes: pl.DataFrame, chords: pl.DataFrame) -> Array:
+    """A table of notes gives the printed octave. Only the table of chords says which lie under an ottava."""
+    shifts = np.zeros(notes.height, np.int64)
+    for name, semitones in OTTAVAS.items():
+        if (column := f"ottava_{name}") in chords.columns:
+            moved = chords.filter(pl.col(column).is_not_null())["chord_id"].drop_nulls()
+            shifts[notes["chord_id"].is_in(moved.to_list()).fill_null(False).to_numpy()] = semitones
+    return shifts
 
 
 def _bars(measures: pl.DataFrame, draft: Draft) -> dict[int, _Bar]:

@@ -74,7 +74,10 @@ def stamps(sources: Iterable[Source]) -> list[tuple[str, int, int]]:
     for source in sources:
         paths += [source.path, *(twin.path for twin in source.twins)]
         if source.suffix in dcml.SUFFIXES:
-            paths += [dcml.metadata_file(source.path), dcml.measures_file(source.path)]
+            paths += [
+                dcml.metadata_file(source.path),
+                *(dcml.companion_file(source.path, kind) for kind in dcml.COMPANIONS),
+            ]
     found = []
     for path in filter(None, paths):
         with suppress(OSError):

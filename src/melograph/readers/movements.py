@@ -17,9 +17,11 @@ from melograph.readers.durations import Ticks
 from melograph.readers.form import Span, marks_within
 from melograph.readers.signs import JUMPS, Mark, Sign
 
+# "II.", "IV Finale", "3. Menuetto", "2nd movement" or "Movement 2"; but not "1st mov.", which is a tempo primo.
 _NUMERAL = re.compile(
-    r"(?:(?:I{1,3}|IV|VI{0,3}|I?X)(?:$|[.:)]|\s+[A-Z\N{EN DASH}-])|[1-9]\.\s+[A-Z]\w\w"
-    r"|(?i:(?:\w+\.?\s+)?(?:movement|mvt|mov|satz|mouvement)\b))"
+    r"(?:I{1,3}|IV|VI{0,3}|I?X)(?:$|[.:)]|\s+[A-Z\N{EN DASH}-])|[1-9]\.\s+[A-Z]\w\w"
+    r"|(?i:(?:[2-9](?:nd|rd|th)|second|third|fourth|fifth)\s+(?:movement|mvt|mov)\b"
+    r"|(?:movement|mvt|mov)\.?\s*(?:\d|[ivx]+\b))"
 )
 _TEMPO = re.compile(
     r"\b(allegr|adagi|andant|prest[oi]|largh?[oe]|lent[oe]?\b|vivac|moderat|modéré|grave|maestoso|m[ei]nuet"
@@ -148,9 +150,11 @@ def _fresh_starts(barlines: list[Barline], seams: Seams, sung: bool) -> list[Tic
         titled = bool(seams.title(at))
         if not numbered and (seams.says(at, _TRIO) or seams.says(at, _GOES_ON)):
             continue
-        if restarts:
-            # A song that counts its bars again, with no new heading, has only reached its next verse.
-            fresh = titled or (not sung and (at in seams.closing or at in seams.restated))
+        if restarts and sung:
+            # A song that counts its bars again has only reached its next verse, unless it ends and is headed anew.
+            fresh = numbered or (titled and at in seams.final)
+        elif restarts:
+            fresh = titled or at in seams.closing or at in seams.restated
         elif numbered:
             fresh = at in seams.final or at in seams.restated
         else:

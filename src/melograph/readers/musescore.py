@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from melograph.core.errors import ReadError
 from melograph.core.instruments import UNKNOWN
-from melograph.readers.bars import meter_of
+from melograph.readers.bars import Meter, meter_of
 from melograph.readers.draft import NOTE_WIDTH, PART, Draft
 from melograph.readers.durations import WHOLE, Ticks, scaled
 from melograph.readers.musescore_form import Jump, Marker, marks_of
@@ -46,7 +46,7 @@ def read_musescore(root: Element) -> list[Piece | Skipped]:
     draft = Draft()
     _read_header(score, contents[0], draft)
     try:
-        bars = _read_bars(contents[0], draft)
+        bars = _read_bars(contents, draft)
     except ValueError as error:
         raise ReadError(f"a bar's length or number is damaged: {error}") from None
 
@@ -106,7 +106,7 @@ def _staves(score: Element) -> Iterator[tuple[Element, Element, Staff]]:
             yield part, definition, staff
 
 
-def _read_bars(first_staff: Element, draft: Draft) -> list[Bar]:
+def _read_bars(staves: list[Element], draft: Draft) -> list[Bar]:
     """The top staff holds what all share: each bar's length and number, and the signs of the form."""
     bars: list[Bar] = []
     jumps: list[Jump] = []
@@ -114,14 +114,14 @@ def _read_bars(first_staff: Element, draft: Draft) -> list[Bar]:
     start: Ticks = 0
     meter = meter_of(4, 4)
     number = 0
-    for element in first_staff.iterchildren("Measure", *_FRAMES):
+    for element in staves[0].iterchildren("Measure", *_FRAMES):
         if element.tag in _FRAMES:
             for text in element.iterchildren("Text") if start else ():
                 draft.seams.head(start, text_in(text))
         elif element.find("multiMeasureRest") is not None:
             continue
         else:
-            if (signature := _time_signature(element)) is not None:
+            if (signature := _time_signature(element, staves, len(bars))) is not None:
                 meter = signature
                 draft.seams.restated.add(start)
             length = element.get("len")
@@ -144,21 +144,23 @@ def _read_bars(first_staff: Element, draft: Draft) -> list[Bar]:
     return bars
 
 
-def _time_signature(measure: Element) -> tuple[int, int] | None:
-    """A staff may be written in a metre of its own, stretched to fit the bars of the others."""
-    for sign in measure.iter("TimeSig"):
-        if sign.findtext("isCourtesy") == "1" or sign.find("sigN") is None:
-            continue
-        count = int(sign.findtext("sigN") or "")
-        unit = int(sign.findtext("sigD") or "")
-        meter_of(count, unit)
-        stretch = fraction(f"{sign.findtext('stretchN') or 1}/{sign.findtext('stretchD') or 1}")
-        length = scaled(count, 1, unit * stretch)
-        while length * unit % 1 and unit < 128:
-            unit *= 2
-        meter_of(count := int(length * unit), unit)
-        return count, unit
-    return None
+def _time_signature(measure: Element, staves: list[Element], place: int) -> Meter | None:
+    """The time signature that a bar of the top staff sets for all.
+
+    A staff may be written in a metre of its own, stretched to fit the bars of the others.
+    """
+    sign = _sign_in(measure)
+    if sign is not None and sign.find("stretchN") is not None:
+        others = (_sign_in(measure) for staff in staves for measure in measures_in(staff)[place : place + 1])
+        sign = next((other for other in others if other is not None and other.find("stretchN") is None), None)
+    return (
+        None if sign is None else meter_of(int(sign.findtext("sigN") or ""), int(sign.findtext("sigD") or ""))
+    )
+
+
+def _sign_in(measure: Element) -> Element | None:
+    signs = (sign for sign in measure.iter("TimeSig") if sign.findtext("isCourtesy") != "1")
+    return next((sign for sign in signs if sign.find("sigN") is not None), None)
 
 
 def _read_form(measure: Element, bar: Bar, draft: Draft, jumps: list[Jump], markers: list[Marker]) -> None:

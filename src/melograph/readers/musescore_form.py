@@ -1,10 +1,14 @@
-"""MuseScore's jumps and markers as signs. DCML's tables of measures record the same labels."""
+"""MuseScore's jumps, markers and ottavas. DCML's tables record the same labels."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from melograph.readers.durations import Ticks
 from melograph.readers.signs import Mark, Sign
+
+VOICES_A_STAFF = 4
+# The semitones by which each kind of ottava moves the printed notes.
+OTTAVAS = {"8va": 12, "8vb": -12, "15ma": 24, "15mb": -24, "22ma": 36, "22mb": -36}
 
 
 class Jump(NamedTuple):

@@ -17,11 +17,11 @@ from melograph.core.pitches import MODE_FIFTHS, UNSPELLED, spelled_key
 from melograph.corpus.schema import INVISIBLE, PHRASE_END, TIE_STOP, TIED
 from melograph.readers.draft import FLAGS, NOTE_WIDTH, ONSET, PITCH, Draft, check_pitch
 from melograph.readers.durations import WHOLE, Ticks, dotted, scaled
+from melograph.readers.musescore_form import OTTAVAS, VOICES_A_STAFF
 from melograph.readers.signs import AT_BAR_END, Mark, Sign, mark_in, passes_in
 from melograph.readers.staves import Staff, is_syllable
 from melograph.readers.xml import Element
 
-_VOICES_A_STAFF = 4
 # A "tonal pitch class" is a place on the line of fifths, with C at 14.
 _TPC_OF_C = 14
 _MOST_NESTED_TUPLETS = 16
@@ -31,7 +31,6 @@ _WHOLES |= {f"{value}th": Fraction(1, value) for value in (16, 64, 128, 256, 512
 _GRACES = frozenset((
     "acciaccatura", "appoggiatura", "grace4", "grace16", "grace32", "grace8after", "grace16after", "grace32after",
 ))  # fmt: skip
-_OTTAVAS = {"8va": 12, "8vb": -12, "15ma": 24, "15mb": -24, "22ma": 36, "22mb": -36}
 _CLEF = re.compile(r"([GFC])(?:_?([1-5])(?!\d))?(?:_?(8|15)[vm]([ab]))?")
 _TEXTS = ("StaffText", "SystemText", "RehearsalMark", "Expression")
 
@@ -127,7 +126,7 @@ class StaffReader:
         self._apply_ottavas()
 
     def _read_measure(self, measure: Element, bar: Bar) -> None:
-        for voice, events in enumerate(measure.findall("voice")[:_VOICES_A_STAFF] or [measure]):
+        for voice, events in enumerate(measure.findall("voice")[:VOICES_A_STAFF] or [measure]):
             self.voice = voice
             self.now = bar.start
             self.tuplets = []
@@ -185,7 +184,7 @@ class StaffReader:
             elif tag == "small":
                 small = child.text == "1"
             elif tag == "track":
-                self.voice = int(child.text or 0) % _VOICES_A_STAFF
+                self.voice = int(child.text or 0) % VOICES_A_STAFF
             elif tag == "Tuplet":
                 factor = self.tuplet_ids.get(child.text, 1)
             elif tag == "Articulation" and "fermata" in (child.findtext("subtype") or ""):
@@ -340,7 +339,7 @@ class StaffReader:
     def _line(self, line: Element, start: Ticks, stop: Ticks) -> None:
         """A numbered ending or an ottava."""
         if line.tag == "Ottava":
-            self.ottavas.append((start, stop, _OTTAVAS.get(line.findtext("subtype") or "8va", 0)))
+            self.ottavas.append((start, stop, OTTAVAS.get(line.findtext("subtype") or "8va", 0)))
             limits.check("the number of ottavas", len(self.ottavas), limits.SPANS)
             return
         passes = (

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from operator import add
 
 from lxml import etree
 
 from melograph.core.errors import ReadError
+from melograph.corpus.schema import INVISIBLE
 from melograph.readers.bars import FREE
-from melograph.readers.draft import DURATION, NOTE_WIDTH, ONSET, PART, Draft
-from melograph.readers.durations import WHOLE, Ticks, scaled
+from melograph.readers.draft import DURATION, FLAGS, NOTE_WIDTH, ONSET, PART, Draft
+from melograph.readers.durations import QUARTER, WHOLE, Ticks, scaled
+from melograph.readers.musicxml_layout import local_meters
 from melograph.readers.musicxml_part import BAR_END, Habits, Part
 from melograph.readers.piece import Piece, Skipped, as_movements
 from melograph.readers.xml import Element
@@ -27,6 +28,9 @@ _RECORDS = {
     "encoding_date": "identification/encoding/encoding-date",
     "encoding_description": "identification/encoding/encoding-description",
 }
+_TIME_SIGNATURES = "measure/attributes/time/*/text() | measure[attributes/time]/@number"
+# No note value fills or overfills a bar by less than this, but rounded tuplets do.
+_MISCOUNT = QUARTER // 10
 _BAR_NUMBER = re.compile(r"\d{1,7}")
 
 
@@ -37,6 +41,9 @@ def read_musicxml(root: Element) -> list[Piece | Skipped]:
     parts = _parts(root, draft)
     # Parts share barlines, so that one part's miscounted bar shifts nothing; unless each has its own.
     aligned = len({len(part.measures) for part in parts}) <= 1
+    if aligned and parts and parts[0].habits.is_musescore and _differ_in_meter(root):
+        for part, stretches in zip(parts, local_meters([part.measures for part in parts]), strict=True):
+            part.stretches = stretches
     groups = [parts] if aligned else [[part] for part in parts]
     end = max((_read_together(group, draft) for group in groups), default=0)
 
@@ -46,7 +53,7 @@ def read_musicxml(root: Element) -> list[Piece | Skipped]:
             if at not in draft.tempos:
                 draft.set_tempo(at, rate)
     with_notes = set(draft.notes[PART::NOTE_WIDTH])
-    top_down = [number for part in parts for _, number in sorted(part.parts.items()) if number in with_notes]
+    top_down = [staff for part in parts for staff in part.staves_from_the_top() if staff in with_notes]
     return as_movements(draft.finish(end, top_down=top_down))
 
 
@@ -66,23 +73,31 @@ def _read_header(root: Element, draft: Draft) -> None:
             draft.describe(kind, " ".join(words.text or "" for words in credit.iterfind("credit-words")))
 
 
-def _habits(software: str) -> Habits:
-    """MuseScore wrote every small note as a cue until its version 4 gave them a size instead.
+def _habits(root: Element, software: str) -> Habits:
+    """MuseScore wrote every small note as a cue until its version 3.6, which still mutes the cues that it imports.
 
-    Version 3.6 marks only the muted ones, but it mutes the cues of any older file that it opens.
+    Finale does the same, which shows where a score is for one keyboard and so has nobody to cue.
     """
     musescore = re.search(r"MuseScore\D*(\d{1,3})", software, re.IGNORECASE)
-    version = int(musescore[1]) if musescore else None
-    return Habits(plays_cues=version in (1, 2, 3), sizes_only_small_staves=version is not None)
+    if musescore:
+        return Habits(plays_cues=int(musescore[1]) < 4, is_musescore=True)
+    parts = root.findall("part")
+    is_keyboard_solo = len(parts) == 1 and parts[0].findtext("measure/attributes/staves", "1") != "1"
+    return Habits(plays_cues="Finale" in software and is_keyboard_solo, is_musescore=False)
 
 
 def _parts(root: Element, draft: Draft) -> list[Part]:
     if root.tag == "score-timewise":
         _turn_partwise(root)
-    habits = _habits(draft.about.get("software", ""))
+    habits = _habits(root, draft.about.get("software", ""))
     listed = {entry.get("id"): entry for entry in root.iterfind("part-list/score-part")}
     unlisted = etree.Element("score-part")
     return [Part(draft, part, listed.get(part.get("id"), unlisted), habits) for part in root.iterfind("part")]
+
+
+def _differ_in_meter(root: Element) -> bool:
+    signatures = {tuple(part.xpath(_TIME_SIGNATURES)) for part in root.iterchildren("part")}  # type: ignore[arg-type]
+    return len(signatures) > 1
 
 
 def _turn_partwise(root: Element) -> None:
@@ -104,14 +119,14 @@ def _read_together(parts: Sequence[Part], draft: Draft) -> Ticks:
     meter = FREE
     # For each bar so far, its start and the first of its rows in `draft.notes`.
     bars: list[tuple[Ticks, int]] = []
-    for measures in zip(*(part.measures for part in parts), strict=True):
+    for place, measures in enumerate(zip(*(part.measures for part in parts), strict=True)):
         bars.append((start, len(draft.notes)))
         sounding: list[Ticks] = []
         resting: list[Ticks] = []
         for part, measure in zip(parts, measures, strict=True):
             rows_before = len(draft.notes)
             try:
-                end = part.next_measure(start)
+                end = part.next_measure(start, place)
             except ReadError as error:
                 raise ReadError(f"line {measure.sourceline}, bar {measure.get('number')}: {error}") from None
             if len(draft.notes) > rows_before:
@@ -122,7 +137,8 @@ def _read_together(parts: Sequence[Part], draft: Draft) -> Ticks:
                 (earlier, first_row), (_, stop_row) = bars[-part.repeats_bars - 1 :][:2]
                 draft.play_again(first_row, stop_row, list(part.parts.values()), start - earlier)
 
-        meter = next((part.meter for part in parts if part.meter), meter)
+        # A part in a metre of its own does not give the metre of all.
+        meter = next((part.meter for part in parts if part.meter and place not in part.stretches), meter)
         end = _bar_end(start, start + scaled(WHOLE, *meter), sounding, resting, draft.notes[bars[-1][1] :])
         if gives_barlines:
             draft.barlines.append((start, _bar_number(measures[0], draft), meter))
@@ -135,12 +151,21 @@ def _read_together(parts: Sequence[Part], draft: Draft) -> Ticks:
 def _bar_end(
     start: Ticks, full: Ticks, sounding: list[Ticks], resting: list[Ticks], notes: list[Ticks]
 ) -> Ticks:
-    """Rests are often miscounted: a whole-bar rest in a pickup, or two in one bar. So notes decide."""
+    """Where a bar ends, given where each part's content does. `full` is where its time signature would end it.
+
+    Rests are often miscounted: a whole-bar rest in a pickup, or two in one bar. So printed notes decide.
+    """
     end = max(sounding) if sounding else min((end for end in resting if end > start), default=full)
-    if end > full and full in (*sounding, *resting):
-        last_sound = max(map(add, notes[ONSET::NOTE_WIDTH], notes[DURATION::NOTE_WIDTH]), default=0)
-        return end if last_sound > full else full
-    return end
+    if end == full or abs(end - full) < _MISCOUNT:
+        return full
+    if end < full:
+        return end
+    rows = range(0, len(notes), NOTE_WIDTH)
+    printed = [
+        notes[row + ONSET] + notes[row + DURATION] for row in rows if not notes[row + FLAGS] & INVISIBLE
+    ]
+    has_a_full_part = full in (*sounding, *resting) or len(printed) < len(rows)
+    return full if has_a_full_part and max(printed, default=0) <= full else end
 
 
 def _bar_number(measure: Element, draft: Draft) -> int | None:

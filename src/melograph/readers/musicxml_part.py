@@ -12,6 +12,7 @@ from melograph.readers import musicxml_values as values
 from melograph.readers.bars import Meter
 from melograph.readers.draft import Draft, check_pitch
 from melograph.readers.durations import QUARTER, Ticks, scaled
+from melograph.readers.musicxml_layout import home_staff, is_hidden
 from melograph.readers.musicxml_values import number, number_or, written_pitch
 from melograph.readers.signs import AT_BAR_END, Mark, Sign, mark_in, passes_in
 from melograph.readers.staves import Staff, is_syllable
@@ -19,11 +20,13 @@ from melograph.readers.xml import Element
 
 # Stands for the end of the bar, which is known only when every part has been read.
 BAR_END = -1
+# Times that differ by less than this differ by rounding alone: it is shorter than a 128th note.
+SLACK = QUARTER // 40
 
 _EVENTS = frozenset(("note", "backup", "forward"))
 _OF_EVENT = frozenset((
     "step", "alter", "octave", "duration", "voice", "staff", "chord", "grace", "cue", "tie", "tied",
-    "fermata", "breath-mark", "text",
+    "fermata", "breath-mark", "text", "notehead",
 ))  # fmt: skip
 _OTHERS = ("measure", "attributes", "barline", "sound", "words", "rehearsal", "segno", "coda", "metronome")
 _PLAYBACK = frozenset(("print-object", "dynamics", "time-only"))
@@ -39,11 +42,12 @@ class Habits(NamedTuple):
     """Where the program that wrote a file departs from the format.
 
     `plays_cues`: it marks as `<cue/>` small notes that are played.
-    `sizes_only_small_staves`: it gives a size to small staves alone, and for some of them writes 100.
+    `is_musescore`: it gives a size to small staves alone, though for some it writes 100, and it writes local
+    time signatures in a way of its own.
     """
 
     plays_cues: bool
-    sizes_only_small_staves: bool
+    is_musescore: bool
 
 
 class Transposition(NamedTuple):
@@ -90,32 +94,35 @@ class Part:
         self.closes = False
         self.is_final = False
 
-        # A staff may be hidden or an ossia for a while, and is then another staff of the draft.
-        self.parts: dict[tuple[int, str], int] = {}
-        self.reasons: dict[int, dict[str, str]] = {}
-        self.current_parts: dict[str | None, int] = {}
+        # By bar and staff, the factor on the lengths of notes in a metre of their own.
+        self.stretches: dict[int, dict[str, Ticks]] = {}
+
+        # The draft's staff for each staff number as it is written, and the details that the file gives of each.
+        self.parts: dict[str | None, int] = {}
+        self.details: dict[str, list[Element]] = {}
 
     def _part_of(self, staff: str | None) -> int:
-        """The draft's staff that a staff number now stands for."""
-        place = int(number(staff or "1"))
-        reason = max(self.reasons.get(place, {}).values(), default="")
-        self.current_parts[staff] = self._part_for(place, reason)
-        return self.current_parts[staff]
+        plain = str(int(number(staff or "1")))
+        if plain not in self.parts:
+            self.parts[plain] = self.draft.add_staff(
+                Staff(self.name, self.instrument, self.program, changes=self.changes)
+            )
+        self.parts[staff] = self.parts[plain]
+        return self.parts[plain]
 
-    def _part_for(self, place: int, reason: str) -> int:
-        if (place, reason) not in self.parts:
-            fresh = Staff(self.name, self.instrument, self.program, left_out=reason, changes=self.changes)
-            self.parts[place, reason] = self.draft.add_staff(fresh)
-        return self.parts[place, reason]
+    def staves_from_the_top(self) -> list[int]:
+        """The draft's staves of this part, once it has been read."""
+        for staff, details in self.details.items():
+            if is_hidden(self.measures, staff, details):
+                self.draft.staves[self._part_of(staff)].left_out = "hidden"
+        by_number = sorted(self.parts, key=lambda staff: number(staff or "1"))
+        return list(dict.fromkeys(self.parts[staff] for staff in by_number))
 
-    def _shown_staff(self, staff: str) -> Staff:
-        """The staff as it is when it is part of the music, whether or not it is now."""
-        return self.draft.staves[self._part_for(int(number(staff)), "")]
-
-    def next_measure(self, start: Ticks) -> Ticks:
-        """Read a measure that begins at `start`, and return where its content ends."""
+    def next_measure(self, start: Ticks, place: int) -> Ticks:
+        """Read the measure at a `place`, which begins at `start`, and return where its content ends."""
         self.closes = self.is_final = False
         lengths = self.lengths
+        stretch = self.stretches.get(place)
         now = onset = end = start
         event = ""
         note = self.measures[0]
@@ -133,7 +140,7 @@ class Part:
                     octave = element.text
                 elif tag == "duration":
                     if not duration:  # a later one belongs to figured bass
-                        duration = lengths.get(text := element.text) or self._length(text)
+                        duration = lengths.get(element.text) or self._length(element)
                 elif tag == "voice":
                     voice = voice or element.text
                 elif tag == "staff":
@@ -149,6 +156,8 @@ class Part:
                     chord = True
                 elif tag == "grace":
                     grace = True
+                elif tag == "notehead":  # how MuseScore 4 writes an invisible note
+                    flags |= INVISIBLE if element.text == "none" else 0
                 elif tag == "cue":
                     cue = True
                 else:
@@ -157,24 +166,26 @@ class Part:
 
             # Any other tag shows that the event before it is complete.
             if event == "backup":
-                now = max(start, now - duration)
+                now = now - duration if now - duration > start + SLACK else start
             elif grace:
                 if step:
                     self.draft.left_out["grace"].append(now)
             elif event:
+                if stretch and step:
+                    duration = scaled(duration, stretch.get(home_staff(voice), 1), 1)
                 if not chord:
-                    onset = now
+                    onset = now if now > start else start
                     now += duration
                     if now > end:
                         end = now
-                if step and duration:
+                if step and duration > 0:
                     if cue and not cues_are_played:
                         self.draft.left_out["cue"].append(onset)
                     else:
                         pitch, spelling = written_pitch(step, alter, octave)
                         self._add(note, onset, duration, pitch, spelling, staff, voice, flags)
                         if syllable and is_syllable(syllable):
-                            self.draft.staves[self.current_parts[staff]].syllables += 1
+                            self.draft.staves[self.parts[staff]].syllables += 1
 
             event = ""
             grace = False
@@ -190,17 +201,24 @@ class Part:
                 self._other(element, start, now)
         return end
 
-    def _length(self, text: str | None) -> Ticks:
-        if (value := number(text)) < 0:
-            raise ReadError(f"a negative duration, {text}")
-        self.lengths[text] = scaled(QUARTER, value, self.divisions)
-        return self.lengths[text]
+    def _length(self, duration: Element) -> Ticks:
+        """The ticks of a `<duration>` not met before.
+
+        A negative one is followed, since the bars of such exports add up only then.
+        """
+        length = scaled(QUARTER, number(duration.text), self.divisions)
+        # Divisions cannot measure every tuplet, and its rounded notes would drift from the other voices.
+        exact = values.tuplet_length(duration.getparent())
+        if exact is not None and abs(exact - length) < min(scaled(QUARTER, 1, self.divisions), SLACK):
+            length = exact
+        self.lengths[duration.text] = length
+        return length
 
     def _add(
         self, note: Element, onset: Ticks, length: Ticks, pitch: int, spelling: int,
         staff: str | None, voice: str | None, flags: int,
     ) -> None:  # fmt: skip
-        if (part := self.current_parts.get(staff)) is None:
+        if (part := self.parts.get(staff)) is None:
             part = self._part_of(staff)
         if self.drums or (self.unpitched and (staff or "1") in self.unpitched):
             return
@@ -318,16 +336,12 @@ class Part:
             self._key(key, now)
 
     def _staff_details(self, details: Element) -> None:
-        staff = details.get("number", "1")
-        reasons = self.reasons.setdefault(int(number(staff)), {})
+        self.details.setdefault(details.get("number", "1"), []).append(details)
+        staff = self.draft.staves[self._part_of(details.get("number"))]
         if (kind := details.findtext("staff-type")) is not None:
-            reasons["type"] = _STAFF_TYPES.get(kind.strip(), "")
-        # A staff is printed unless it says otherwise, so details with no such attribute show it again.
-        reasons["printed"] = "hidden" if details.get("print-object") == "no" else ""
-        self.current_parts.clear()
+            staff.left_out = _STAFF_TYPES.get(kind.strip(), "")
         if (size := details.findtext("staff-size")) is not None:
-            small = number_or(100, size) < _SMALL_STAFF or self.habits.sizes_only_small_staves
-            self._shown_staff(staff).small = small
+            staff.small = number_or(100, size) < _SMALL_STAFF or self.habits.is_musescore
 
     def _clef(self, clef: Element, now: Ticks) -> None:
         staff = clef.get("number", "1")
@@ -337,7 +351,7 @@ class Part:
             self.unpitched.add(staff)
         line = int(number_or(0, clef.findtext("line")))
         octaves = int(number_or(0, clef.findtext("clef-octave-change")))
-        shown = self._shown_staff(staff)
+        shown = self.draft.staves[self._part_of(staff)]
         shown.set_clef(now, sign, line, octaves)
         shown.tablature |= sign == "TAB"
 

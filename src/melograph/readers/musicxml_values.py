@@ -11,14 +11,24 @@ from melograph.core.instruments import program_named
 from melograph.core.pitches import LETTER_FIFTHS, LETTERS, SHARP
 from melograph.corpus.schema import MOST_NAMED_PASSES
 from melograph.readers.bars import FREE, Meter, meter_of
-from melograph.readers.durations import Ticks, scaled
+from melograph.readers.durations import QUARTER, Ticks, dotted, scaled
 from melograph.readers.signs import Mark, Sign, passes_in
 from melograph.readers.xml import Element
 
 # `dynamics` is a percentage of this velocity.
 _FORTE = 90
 _MOST_ACCIDENTALS = 12
-_BEAT_QUARTERS = {"breve": 8, "whole": 4, "half": 2, "quarter": 1, "eighth": 0.5, "16th": 0.25, "32nd": 0.125}
+_QUARTERS = {
+    "breve": 8,
+    "whole": 4,
+    "half": 2,
+    "quarter": 1,
+    "eighth": 0.5,
+    "16th": 0.25,
+    "32nd": 0.125,
+    "64th": 0.0625,
+    "128th": 0.03125,
+}
 _SOUND_SIGNS = {
     "dacapo": Sign.DA_CAPO,
     "dalsegno": Sign.DAL_SEGNO,
@@ -58,6 +68,15 @@ def written_pitch(step: str | None, alter: str | None, octave: str | None) -> tu
     return 12 * (int(number(octave)) + 1) + LETTERS[letter] + sharps, LETTER_FIFTHS[letter] + SHARP * sharps
 
 
+def tuplet_length(note: Element | None) -> Ticks | None:
+    """The exact length of a note in a tuplet, from its printed value; None for any other note."""
+    if note is None or not (actual := number_or(0, note.findtext("time-modification/actual-notes"))):
+        return None
+    value = Fraction(_QUARTERS.get(note.findtext("type") or "", 0))
+    normal = number_or(0, note.findtext("time-modification/normal-notes"))
+    return scaled(dotted(QUARTER * value, len(note.findall("dot"))), normal, actual) or None
+
+
 def velocity_of(dynamics: str) -> int:
     """A `dynamics` attribute as a MIDI velocity."""
     return min(max(round(_FORTE * number_or(100, dynamics) / 100), 1), 127)
@@ -85,7 +104,7 @@ def meter_in(time: Element) -> Meter:
 def quarters_a_minute(metronome: Element) -> float:
     """The rate of a printed metronome mark; 0 if it gives none."""
     rate = re.search(r"\d{1,6}(\.\d+)?", metronome.findtext("per-minute") or "")
-    quarters = _BEAT_QUARTERS.get(metronome.findtext("beat-unit") or "", 0)
+    quarters = _QUARTERS.get(metronome.findtext("beat-unit") or "", 0)
     dots = len(metronome.findall("beat-unit-dot"))
     return float(rate[0]) * quarters * (2 - 0.5**dots) if rate else 0
 

@@ -61,7 +61,15 @@ def read_sheet(data: bytes, aliases: Aliases, required: str) -> pl.DataFrame:
             def split(separator: str) -> Rows:
                 return csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
 
-            separator = max(",;\t|", key=lambda one: _header(split(one), aliases, required)[0])
+            def width(separator: str) -> int:
+                try:
+                    return _header(split(separator), aliases, required)[0]
+                except (
+                    csv.Error
+                ):  # under the wrong separator, a closing quote seems to open a cell without end
+                    return 0
+
+            separator = max(",;\t|", key=width)
             _, place, names = _header(split(separator), aliases, required)
             rows = split(separator)
         if not names:

@@ -27,8 +27,7 @@ def read_table(path: str, name: str, stretch: tuple[int, int] | None = None) -> 
         rows = read_sheet_file(path, ALIASES, "pitch")
         if not dcml.is_notes_table(rows) or "piece" in rows.columns or rows.is_empty():
             return _from(path, from_frame(rows, name))
-        measures = dcml.measures_file(path)
-        return dcml.piece_of(rows, None if measures is None else dcml.read_measures(measures))
+        return dcml.piece_of(rows, dcml.read_companion(path, "measures"), dcml.read_companion(path, "chords"))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, KeyError) as error:
         raise ReadError(f"a damaged table: {str(error).splitlines()[0]}") from None
 
