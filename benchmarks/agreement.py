@@ -3,13 +3,14 @@
 python benchmarks/agreement.py corpus:bach corpus:essen path/to/scores
 """
 
-import re
+import logging
 import sys
-import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import mei_causes
 import peers
+import polars as pl
 
 import melograph as mg
 from melograph.readers.discover import discover
@@ -36,28 +37,34 @@ def difference(ours, other):
 
 
 def second_opinion(path, ours, movement):
-    """For MEI, verovio again without accidentals, which it does not infer; for the rest, verovio itself."""
-    if not path.endswith(".mei"):
-        return difference(ours, peers.verovio_notes(path, 0))
-    signs = r'\s(accid(\.ges)?|key\.?sig|sig|key\.pname|key\.mode)="[^"]*"'
-    with tempfile.TemporaryDirectory() as folder:
-        (plain := Path(folder, "plain.mei")).write_text(
-            re.sub(signs, "", Path(path).read_text("utf-8")), "utf-8"
-        )
-        ours = peers.from_zero(mg.read(plain)[movement].table().select("onset", "pitch").rows())
-        return difference(ours, peers.verovio_notes(plain, movement))
+    """For MEI, the features on which the readers differ; for the rest, verovio."""
+    if path.endswith(".mei"):
+        return mei_causes.causes(path, movement)
+    return difference(ours, peers.verovio_notes(path, 0))
+
+
+def one_after_another(movements):
+    """Onsets cannot be compared across a break between movements, so they are set aside."""
+    return pl.concat(movements).with_columns(onset=0.0)
 
 
 def check(source):
+    logging.disable()
     try:
         pieces = mg.read(source.path, jobs=1).table().partition_by("piece")
     except mg.MelographError as error:
         return [(source.name, f"not read: {str(error).splitlines()[-1]}")]
+    if len(pieces) > 1 and source.suffix != ".abc" and Path(source.path).read_bytes().count(b"</score>") <= 1:
+        # The peers read all movements as one, unless MEI gives each a score of its own.
+        pieces = [one_after_another(pieces)]
     results = []
     for piece, peer in zip(pieces, theirs(source.path), strict=False):
         ours = peers.from_zero(piece.select("onset", "pitch").rows())
         try:
-            problem = difference(ours, peer())
+            other = peer()
+            problem = difference(
+                ours, other if piece["onset"].max() else sorted((0.0, pitch) for _, pitch in other)
+            )
             if problem and source.suffix not in (".abc", ".mid"):
                 problem = f"{problem}; second opinion: {second_opinion(source.path, ours, len(results)) or 'agrees'}"
             results.append((piece["piece"][0], problem))

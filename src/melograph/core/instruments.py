@@ -61,7 +61,7 @@ _CALLED = {
     "trumpet": r"trumpet|trompet|\btromb[ae]\b|^tromp\b",
     "tuba": r"\btuba",
     "timpani": r"timpa|pauke",
-    "voice": r"^voice\.|^(voice|vocals?|vox|voce|voix|chant|canto|cantus|gesang|singstimme|choir|chorus)\b(?! ?\d)"
+    "voice": r"^voice\.|^(voice|vocals?|vox|voce|voix|chant|cant|canto|cantus|superius|discantus|gesang|singstimme|choir|chorus)\b(?! ?\d)"
     r"|\b(soprano?|soprn|mezzo|contralto|calto)\b",
 }
 _PATTERNS = [(re.compile(pattern), PROGRAMS[name]) for name, pattern in _CALLED.items()]

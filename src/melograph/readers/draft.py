@@ -119,7 +119,7 @@ class Draft:
             raise ReadError("it has no notes")
         self.check_size()
         score = _Score(self, top_down)
-        sung = bool(np.any(score.notes["sung"])) if "sung" in score.notes else False
+        sung = "sung" in score.notes and bool(score.notes["sung"].any())
         movements = movements_of(self.barlines, self.seams, self.marks, end, sung=sung, order=order)
         if len(movements) == 1:
             return [score.piece(movements[0], order, slice(None))]

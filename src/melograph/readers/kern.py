@@ -31,7 +31,7 @@ _REFERENCE = re.compile(r"!!!([^\s:!@][^:@]*?)(?:(?<=[A-Z]{3})\d+)?(?:@+[\w-]*)?
 _DIRECTION = re.compile(r"!!?LO:TX:.*?t=([^:\t]*)")
 _FIELDS = {"COM": "composer", "OTL": "title", "OPR": "work", "ODT": "date", "AGN": "genre", "ARE": "origin"}
 _LYRICS = ("**text", "**silbe")
-_VOICES = ("*ICvox", "*Ivox", "*Ialto", "*Itenor", "*Ibarit", "*Ibass")
+_VOICES = ("*ICvox", "*Ivox", "*Icant", "*Ialto", "*Itenor", "*Ibarit", "*Ibass")
 _NEVER = 1 << 62
 
 

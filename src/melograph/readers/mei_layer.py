@@ -179,7 +179,13 @@ class Layer:
             self.links.times[member.get(ID, "")] = self.now
             letter = member.get("pname.ges") or member.get("pname")
             if letter and not member.get("sameas") and tag_of(member) == "note":
-                note = self._note(member, element, letter, length)
+                # The notes of a chord may differ in value. The first then says when the next event comes.
+                own = (
+                    length
+                    if grace or member is element or not member.get("dur")
+                    else self._own_length(member, element, factor)
+                )
+                note = self._note(member, element, letter, own)
                 if grace or "true" in (member.get("cue"), element.get("cue")):
                     note.left_out = "grace" if grace else "cue"
                 self.notes.append(note)
@@ -213,6 +219,10 @@ class Layer:
         dots = element.get("dots")
         length = dotted(self.value, int(dots) if dots else len(element.findall(MEI + "dot")))
         return length if factor == 1 else scaled(length, factor, 1)
+
+    def _own_length(self, note: Element, chord: Element, factor: Ticks) -> Ticks:
+        dots = int(note.get("dots") or chord.get("dots") or 0)
+        return scaled(dotted(note_value(note.get("dur", "")), dots), factor, 1)
 
     def _note(self, element: Element, event: Element, letter: str, length: Ticks) -> Note:
         last_octave = self.notes[-1].octave if self.notes else 4

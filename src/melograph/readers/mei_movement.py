@@ -149,7 +149,7 @@ class Movement:
             if tag != "staff" and not one.get("startid") and one.get("staff")
         ]
         staves = [element for tag, element in content if tag == "staff"]
-        names = [element.get("n", str(place)) for place, element in enumerate(staves, 1)]
+        names = self._staff_names(staves)
         try:
             read = [
                 self._read_layers(name, staff, start, timed)
@@ -167,6 +167,16 @@ class Movement:
         self._barline(measure.get("left"), start)
         self._barline(measure.get("right"), self.now)
         self._control_events(content, start)
+
+    def _staff_names(self, staves: list[Element]) -> list[str]:
+        """A number given twice in one bar is a slip for that of a staff which the bar lacks."""
+        names = [element.get("n", str(place)) for place, element in enumerate(staves, 1)]
+        if len(set(names)) < len(names):
+            lacking = (name for name in self.staves if name not in names)
+            for place, name in enumerate(names):
+                if name in names[:place]:
+                    names[place] = next(lacking, f"{name} again at {place}")
+        return names
 
     def _read_layers(self, name: str, element: Element, start: Ticks, timed: Content) -> list[Layer]:
         staff = self._staff(name)

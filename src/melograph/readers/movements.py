@@ -40,6 +40,11 @@ _GOES_ON = re.compile(
 )
 
 
+# In bars: a song before a change of metre, and a movement with no final barline. Anything shorter is an introduction.
+_SHORTEST_SONG = 8
+_SHORTEST_UNMARKED = 64
+
+
 @dataclass(slots=True)
 class Seams:
     """What a score shows at the barlines where a movement might begin, by the moment of the barline.
@@ -48,6 +53,8 @@ class Seams:
     holds the time signatures that are written out, and `headings` the words that stand over a bar's start.
     """
 
+    # Sibelius exports no final barline within a file, but keeps the double bar of a mere change of tempo.
+    loses_final_barlines: bool = False
     final: set[Ticks] = field(default_factory=set)
     closing: set[Ticks] = field(default_factory=set)
     restated: set[Ticks] = field(default_factory=set)
@@ -120,7 +127,7 @@ def movements_of(
     order : list of spans, optional
         The playing order, where the file spells it out.
     """
-    if not seams.closing and not seams.headings and not seams.restated - {0}:
+    if not barlines or (not seams.closing and not seams.headings and not seams.restated - {0}):
         return [Movement(0, end, marks)]
     starts = [0, *(at for at in _fresh_starts(barlines, seams, sung) if 0 < at < end)]
     if order is not None:
@@ -139,29 +146,35 @@ def movements_of(
 def _fresh_starts(barlines: list[Barline], seams: Seams, sung: bool) -> list[Ticks]:
     starts = []
     last_number = 0
-    bars_so_far = 0
-    for at, number, _ in barlines:
-        restarts = number is not None and number <= 1 and number < max(last_number, bars_so_far > 1)
+    first_bar = 0
+    for place, (at, number, meter) in enumerate(barlines):
+        bars_before = place - first_bar
+        restarts = number is not None and number <= 1 and number < max(last_number, bars_before > 1)
         last_number = last_number if number is None else number
-        bars_so_far += 1
-        if not restarts and at not in seams.closing:
+        if not restarts and at not in seams.closing and at not in seams.restated:
             continue
         numbered = seams.says(at, _NUMERAL)
         titled = bool(seams.title(at))
         if not numbered and (seams.says(at, _TRIO) or seams.says(at, _GOES_ON)):
             continue
+
         if restarts and sung:
             # A song that counts its bars again has only reached its next verse, unless it ends and is headed anew.
-            fresh = numbered or (titled and at in seams.final)
+            is_another_song = meter != barlines[place - 1][2] and bars_before > _SHORTEST_SONG
+            fresh = numbered or (titled and (at in seams.final or is_another_song))
         elif restarts:
             fresh = titled or at in seams.closing or at in seams.restated
-        elif numbered:
-            fresh = at in seams.final or at in seams.restated
+        elif at in seams.closing:
+            is_afresh = at in seams.final and at in seams.restated
+            fresh = (numbered and (at in seams.final or at in seams.restated)) or (
+                titled and is_afresh and not sung
+            )
         else:
-            fresh = titled and not sung and at in seams.final and at in seams.restated
+            is_long = min(bars_before, len(barlines) - place) >= _SHORTEST_UNMARKED
+            fresh = seams.loses_final_barlines and titled and is_long and not sung
         if fresh:
             starts.append(at)
-            bars_so_far = 1
+            first_bar = place
     return starts
 
 

@@ -38,6 +38,7 @@ def read_musicxml(root: Element) -> list[Piece | Skipped]:
     """The movements of a parsed score."""
     draft = Draft()
     _read_header(root, draft)
+    draft.seams.loses_final_barlines = "Sibelius" in draft.about.get("software", "")
     parts = _parts(root, draft)
     # Parts share barlines, so that one part's miscounted bar shifts nothing; unless each has its own.
     aligned = len({len(part.measures) for part in parts}) <= 1

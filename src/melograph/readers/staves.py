@@ -98,11 +98,15 @@ def name_instruments(staves: list[Staff]) -> None:
     for staff in staves:
         if staff.instrument == UNKNOWN and staff.name:
             staff.instrument = instruments.program_named(staff.name)
-    has_singers = any(staff.instrument == VOICE or staff.syllables for staff in staves)
+    wordless = not any(staff.syllables for staff in staves)
+    has_singers = not wordless or any(staff.instrument == VOICE for staff in staves)
     for staff, has_words in zip(staves, _with_words(staves), strict=True):
         if staff.instrument != UNKNOWN:
             continue
-        is_singer = has_singers and instruments.names_a_range(staff.name)
+        # Among singers with no words, a part that is not known to be an instrument is one of them.
+        is_singer = has_singers and (
+            instruments.names_a_range(staff.name) or (wordless and staff.program == UNKNOWN)
+        )
         staff.instrument = VOICE if is_singer or (has_words and staff.program == UNKNOWN) else staff.program
 
 
