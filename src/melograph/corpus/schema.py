@@ -141,8 +141,10 @@ def notes_of(offsets: Array, **columns: Array) -> Ragged:
     for name, column in NOTES.items():
         if name in columns:
             complete[name] = columns[name].astype(column.kind, copy=False)
-        else:
+        elif column.default:
             complete[name] = np.full(offsets[-1], column.default, column.kind)
+        else:  # zeros cost nothing until they are written
+            complete[name] = np.zeros(offsets[-1], column.kind)
     return Ragged(offsets, complete)
 
 

@@ -9,7 +9,7 @@ from melograph.core.pitches import LETTER_FIFTHS, LETTERS, SHARP, transposition_
 from melograph.corpus.schema import PHRASE_END, TIED
 from melograph.readers.abc_fields import ACCIDENTALS
 from melograph.readers.bars import Barline, Meter
-from melograph.readers.draft import DURATION, FLAGS, NOTE_WIDTH, PART, PITCH, Draft, check_pitch
+from melograph.readers.draft import DURATION, FLAGS, NOTE_WIDTH, PART, PITCH, SPELLING, Draft, check_pitch
 from melograph.readers.durations import WHOLE, Ticks, scaled
 from melograph.readers.signs import AT_BAR_END, Mark, Sign, mark_in, passes_in
 
@@ -30,6 +30,9 @@ _MOST_NESTED_TUPLETS = 8
 
 # A note's letter (empty for a rest), its pitch and spelling with no accidental, its accidental and its length.
 Written = tuple[str, int, int, int | None, Ticks]
+# A note with no accidental, as it sounds: `Voice.natural` for it, its pitch, its spelling and its length.
+Plain = tuple[tuple[int, ...], int, int, Ticks]
+_NONE_PLAIN: dict[str, Plain] = {}
 
 
 @lru_cache(maxsize=1024)
@@ -44,6 +47,12 @@ def _multiple(text: str) -> tuple[int, int]:
 @lru_cache(maxsize=64)
 def _notes_under(unit: Ticks) -> dict[str, Written]:
     """The note tokens met so far under one unit length."""
+    return {}
+
+
+@lru_cache(maxsize=1024)
+def _plain_notes_under(unit: Ticks, key: tuple[int, ...], shift: int) -> dict[str, Plain]:
+    """The notes met so far, in any tune, under one unit length, key signature and transposition."""
     return {}
 
 
@@ -69,12 +78,12 @@ class Voice:
         self.part = part
         self.meter = meter
         self.symbols = symbols
-        self.set_key(key)
-        self.set_unit(unit)
         # What the clef, octave and transposition each add; and together, in semitones and in fifths.
         self.shifts: dict[str, int] = {}
         self.shift = 0
         self.fifths = 0
+        self.unit = unit
+        self.set_key(key)
         self.silent = False
         self.carry = "pitch"
         self.now: Ticks = 0
@@ -87,7 +96,7 @@ class Voice:
         # The last note or chord: where it starts in `draft.notes`, its length, and its pitches with no accidental.
         self.last = len(draft.notes)
         self.last_length: Ticks = 0
-        self.natural: list[int] = []
+        self.natural: tuple[int, ...] = ()
         # The accidental of each note that is tied over to the next.
         self.tied: dict[int, int] = {}
         self.chord: list[Ticks] | None = None
@@ -101,13 +110,17 @@ class Voice:
             self.shifts = self.shifts | shifts
             self.shift = sum(self.shifts.values())
             self.fifths = transposition_in_fifths(self.shift)
+            self.set_unit(self.unit)
 
     def set_key(self, key: dict[str, int]) -> None:
         self.key = self.alterations = key
         self.by_octave: dict[int, int] = {}
+        self.set_unit(self.unit)
 
     def set_unit(self, unit: Ticks) -> None:
-        self.unit, self.known = unit, _notes_under(unit)
+        self.unit = unit
+        self.known = _notes_under(unit)
+        self.plain = _plain_notes_under(unit, tuple(self.key.values()), self.shift)
 
     def set_meter(self, meter: Meter) -> None:
         self.meter = meter
@@ -116,42 +129,58 @@ class Voice:
 
     def feed(self, tokens: list[str], field: Callable[[str, str], "Voice"]) -> None:
         """Read a line. `field` applies an inline field, and returns the voice that goes on."""
-        voice, notes = self, self.draft.notes
+        voice = self
+        notes = self.draft.notes
+        plain = voice._plain_notes()
         for token in tokens:
-            note = voice.known.get(token)
-            if note is None:
-                if token == "|":
-                    voice.barline()
-                    continue
-                if token[0] == "[" and token[2:3] == ":" and token[1].isalpha():
-                    voice = field(token[1], token[3:-1].strip())
-                    continue
-                if (note := voice._other(token)) is None:
-                    continue
-            letter, natural, spelling, accidental, length = note
-            if voice.chord is None:
-                if voice.stretches:
-                    length = voice._stretched(length)
-                onset, voice.last, voice.last_length = voice.now, len(notes), length
-                voice.now = onset + length
-                voice.natural = [natural]
-            else:
-                onset = voice.now
-                voice.chord.append(length)
-                voice.natural += [natural] if letter else []
-            if letter and length and not voice.silent:
-                if accidental is None and not voice.tied and not voice.by_octave:
-                    sharps = voice.alterations[letter]
-                else:
-                    sharps = voice._sharps(letter, natural, accidental)
-                pitch = natural + sharps + voice.shift
-                if not 0 <= pitch <= 127:
-                    check_pitch(pitch)
-                if sharps or voice.fifths:
-                    spelling += SHARP * sharps + voice.fifths
-                notes += (onset, length, pitch, spelling, voice.part, voice.layer, voice.flags)
-            if (voice.tied or voice.flags) and voice.chord is None:
-                voice.tied, voice.flags = {}, 0
+            # Most notes are like one met before, with nothing pending that could change them.
+            if (note := plain.get(token)) is not None:
+                voice.natural, pitch, spelling, length = note
+                voice.last = len(notes)
+                voice.last_length = length
+                notes += (voice.now, length, pitch, spelling, voice.part, voice.layer, 0)
+                voice.now += length
+                continue
+            if token == "|":
+                voice.barline()
+            elif token[0] == "[" and token[2:3] == ":" and token[1].isalpha():
+                voice = field(token[1], token[3:-1].strip())
+            elif (written := voice.known.get(token) or voice._other(token)) is not None:
+                row = len(notes)
+                voice._note(*written)
+                if plain is not _NONE_PLAIN and written[3] is None and len(notes) > row:
+                    plain[token] = (written[1],), notes[row + PITCH], notes[row + SPELLING], written[4]
+            plain = voice._plain_notes()
+
+    def _plain_notes(self) -> dict[str, Plain]:
+        """The notes met so far that sound the same now; none while anything pending could change them."""
+        is_pending = self.stretches or self.tied or self.flags or self.chord is not None
+        if is_pending or self.alterations is not self.key or self.by_octave or self.silent:
+            return _NONE_PLAIN
+        return self.plain
+
+    def _note(self, letter: str, natural: int, spelling: int, accidental: int | None, length: Ticks) -> None:
+        """A note, or a rest if it has no letter."""
+        notes = self.draft.notes
+        onset = self.now
+        if self.chord is None:
+            if self.stretches:
+                length = self._stretched(length)
+            self.last = len(notes)
+            self.last_length = length
+            self.natural = (natural,)
+            self.now += length
+        else:
+            self.chord.append(length)
+            self.natural += (natural,) if letter else ()
+        if letter and length and not self.silent:
+            sharps = self._sharps(letter, natural, accidental)
+            pitch = check_pitch(natural + sharps + self.shift)
+            spelling += SHARP * sharps + self.fifths
+            notes += (onset, length, pitch, spelling, self.part, self.layer, self.flags)
+        if (self.tied or self.flags) and self.chord is None:
+            self.tied = {}
+            self.flags = 0
 
     def _sharps(self, letter: str, natural: int, accidental: int | None) -> int:
         """A note's alteration. Its accidental, if it has one, then holds to the barline."""
@@ -188,18 +217,21 @@ class Voice:
         elif first == "(":
             self._tuplet(*(int(number or 0) for number in token[1:].split(":")))
         elif token == "[":
-            self.chord, self.chord_ties, self.natural, self.last = [], {}, [], len(self.draft.notes)
+            self.chord = []
+            self.chord_ties = {}
+            self.natural = ()
+            self.last = len(self.draft.notes)
         elif first == "]":
             self._close_chord(token[1:])
         elif first in "|:[":
             self._repeat_bar(token)
         elif first in "ZX":
             self.now += scaled(WHOLE * _multiple(token[1:])[0], *self.meter)
-            self.last, self.last_length = len(self.draft.notes), 0
+            self._forget_last_note()
         elif first == "&":
             self.reached = max(self.reached, self.now)
             self.now, self.layer = self.barlines[-1][0], self.layer + 1
-            self.last, self.last_length = len(self.draft.notes), 0
+            self._forget_last_note()
             self.set_key(self.key)
             limits.check("the number of overlaid voices", self.layer, limits.PARTS)
         elif match := _NOTE.fullmatch(token):
@@ -223,6 +255,11 @@ class Voice:
                 self.jumps.append(mark)
             else:
                 self.marks.append(mark._replace(at=self.now))
+
+    def _forget_last_note(self) -> None:
+        """After this, a tie or a broken rhythm has nothing before it to act on."""
+        self.last = len(self.draft.notes)
+        self.last_length = 0
 
     def _rows(self) -> range:
         """Where the notes of the last note or chord start in `draft.notes`."""
@@ -282,7 +319,8 @@ class Voice:
             self._close_chord("")
         if self.layer:
             self.now, self.layer = max(self.now, self.reached), 0
-            self.last, self.last_length, self.natural = len(self.draft.notes), 0, []
+            self.natural = ()
+            self._forget_last_note()
         self.alterations = self.key
         if self.by_octave:
             self.by_octave = {}

@@ -28,7 +28,14 @@ def discover(inputs: Iterable[PathLike]) -> list[Source]:
     given = [os.path.expanduser(one) for one in inputs]
     sizes = [_size(one) for one in given]
     several_folders = sizes.count(_FOLDER) > 1
-    real = cache(os.path.realpath)
+
+    @cache
+    def real(folder: str) -> str:
+        """`os.path.realpath`, which looks at every parent again for each of a thousand folders."""
+        parent, name = os.path.split(folder)
+        is_plain = parent and name not in ("", ".", "..") and not os.path.islink(folder)
+        return os.path.join(real(parent), name) if is_plain else os.path.realpath(folder)
+
     found: dict[str, Source] = {}
     for one, size in zip(given, sizes, strict=True):
         if one.startswith("corpus:"):

@@ -1,6 +1,6 @@
 """A notated score while it is read, and how it becomes one piece for each movement."""
 
-from array import array
+import struct
 from collections import defaultdict
 from fractions import Fraction
 from math import gcd, lcm
@@ -63,10 +63,11 @@ class Draft:
         self.staves.append(staff)
         return len(self.staves) - 1
 
-    def annotate(self, **columns: int) -> None:
-        """Give the latest note further columns of `schema.NOTES`, as in `annotate(velocity=80)`."""
+    def annotate(self, row: int | None = None, /, **columns: int) -> None:
+        """Give the note at a `row`, or the latest, further columns of `schema.NOTES`: `annotate(velocity=80)`."""
+        note = len(self.notes) // NOTE_WIDTH - 1 if row is None else row // NOTE_WIDTH
         for name, value in columns.items():
-            self.annotations.setdefault(name, {})[len(self.notes) // NOTE_WIDTH - 1] = value
+            self.annotations.setdefault(name, {})[note] = value
 
     def describe(self, record: str, text: str | None) -> None:
         """Keep a header record, such as the title."""
@@ -157,10 +158,11 @@ class _Score:
         self.quarter = QUARTER
         self.factor: Ticks = 1
         try:
-            flat = array("q", draft.notes)
-        except TypeError:  # some time is a fraction of a tick
-            flat = array("q", self._rescaled_notes())
-        table = np.frombuffer(flat, np.int64).reshape(-1, NOTE_WIDTH).T
+            # Of the ways to turn a list into an array, this is by far the fastest.
+            flat = np.frombuffer(struct.pack(f"{len(draft.notes)}q", *draft.notes), np.int64)
+        except struct.error:  # some time is a fraction of a tick
+            flat = np.array(self._rescaled_notes(), np.int64)
+        table = flat.reshape(-1, NOTE_WIDTH).T
         self.latest = int(table[: DURATION + 1].max())
         self.notes: dict[str, Any] = dict(zip(ROW, table, strict=True))
         self.staves = draft.staves

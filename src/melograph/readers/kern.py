@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import count
 
-from melograph.core import limits
+from melograph.core import instruments, limits
 from melograph.core.errors import ReadError
-from melograph.core.instruments import UNKNOWN, VOICE, program_named
+from melograph.core.instruments import UNKNOWN, program_named
 from melograph.core.pitches import LETTER_FIFTHS, SHARP, mode_named, spelled_key
 from melograph.corpus.schema import PHRASE_END
 from melograph.readers.bars import FREE, meter_of
-from melograph.readers.draft import FLAGS, NOTE_WIDTH, PART, PITCH, Draft
+from melograph.readers.draft import FLAGS, NOTE_WIDTH, PART, PITCH, VOICE, Draft
 from melograph.readers.durations import Ticks, scaled
 from melograph.readers.form import Span
 from melograph.readers.kern_tokens import parse_token
@@ -32,6 +32,9 @@ _DIRECTION = re.compile(r"!!?LO:TX:.*?t=([^:\t]*)")
 _FIELDS = {"COM": "composer", "OTL": "title", "OPR": "work", "ODT": "date", "AGN": "genre", "ARE": "origin"}
 _LYRICS = ("**text", "**silbe")
 _VOICES = ("*ICvox", "*Ivox", "*Icant", "*Ialto", "*Itenor", "*Ibarit", "*Ibass")
+# How far back, among the notes of all spines, the end of a phrase is looked for.
+_NOTES_SEARCHED = 500
+_LINES_BETWEEN_CHECKS = 64
 _NEVER = 1 << 62
 
 
@@ -45,7 +48,6 @@ class _Spine:
 
     part: int = -1
     voice: int = 0
-    last_note: int = -1
     sings: Staff | None = None
     ossia: bool = False
 
@@ -65,16 +67,33 @@ class _Score:
         self.expansion: list[str] = []
         self.pending_jumps: list[Mark] = []
 
+    def record(self, tokens: list[str]) -> None:
+        """Any line but a comment."""
+        if not self.spines:
+            if not tokens[0].startswith("**"):
+                raise ReadError("expected **kern to start the spines")
+            self.spines = [_Spine() for _ in tokens]
+            self.ends = [_NEVER] * len(tokens)
+        if len(tokens) != len(self.spines):
+            raise ReadError(f"{len(tokens)} tab-separated fields where there are {len(self.spines)} spines")
+        if tokens[0][0] == "=":
+            self.barline(tokens[0])
+        elif tokens[0][0] == "*":
+            self.interpret(tokens)
+        else:
+            self.data(tokens)
+
     def data(self, tokens: list[str]) -> None:
         now = self.now
         ends = self.ends
+        spines = self.spines
         notes = self.draft.notes
         moved = False
         for column, token in enumerate(tokens):
             if token == ".":
                 continue
-            spine = self.spines[column]
-            if spine.part < 0:
+            spine = spines[column]
+            if (part := spine.part) < 0:
                 if spine.sings is not None:
                     spine.sings.syllables += is_syllable(token)
                 continue
@@ -83,16 +102,15 @@ class _Score:
                 continue
             ends[column] = now + length
             moved = True
-            if graces or spine.ossia:
+            if graces:
                 self.draft.left_out["grace"] += [now] * graces
-                if spine.ossia:
-                    self.draft.left_out["ossia"] += [now] * len(sounding)
-                    continue
-            for duration, pitch, spelling, flags in sounding:
-                spine.last_note = len(notes)
-                notes += (now, duration, pitch, spelling, spine.part, spine.voice, flags)
-            if not sounding and "}" in token and spine.last_note >= 0:
-                notes[spine.last_note + FLAGS] |= PHRASE_END
+            if spine.ossia:
+                self.draft.left_out["ossia"] += [now] * len(sounding)
+            elif sounding:
+                for duration, pitch, spelling, flags in sounding:
+                    notes += (now, duration, pitch, spelling, part, spine.voice, flags)
+            elif "}" in token:
+                self._end_phrase(spine)
         if moved:
             self.now = min(ends)
             if self.now <= now and not any(
@@ -100,6 +118,14 @@ class _Score:
             ):
                 # A spine that has run out of notes and rests must not hold up the others.
                 self.now = min(end for end in ends if end > now)
+
+    def _end_phrase(self, spine: _Spine) -> None:
+        """A phrase that closes on a rest ends with the spine's note before it."""
+        notes = self.draft.notes
+        for row in range(len(notes) - NOTE_WIDTH, -1, -NOTE_WIDTH)[:_NOTES_SEARCHED]:
+            if notes[row + PART] == spine.part and notes[row + VOICE] == spine.voice:
+                notes[row + FLAGS] |= PHRASE_END
+                break
 
     def barline(self, token: str) -> None:
         draft = self.draft
@@ -269,7 +295,7 @@ def _name_staff(token: str, staff: Staff) -> None:
         staff.name = staff.name or token[2:]
         staff.instrument = program_named(token[2:])
     if token in _VOICES and staff.instrument == UNKNOWN:
-        staff.instrument = VOICE
+        staff.instrument = instruments.VOICE
 
 
 def _choose_strophe(token: str, column: int, tokens: list[str], spines: list[_Spine]) -> None:
@@ -312,38 +338,23 @@ def _scores(lines: list[str]) -> list[_Score]:
     number = 0
     try:
         for number, line in enumerate(lines, 1):  # noqa: B007 - the error names it
-            if not (line := line.strip()):
-                continue
-            if line[0] == "!":
+            line = line.strip()
+            tokens = line.split("\t")
+            if len(tokens) == len(score.spines) and line[:1] not in "!*=" and "" not in tokens:
+                score.data(tokens)  # by far the commonest line, so it is tried first
+                if not number % _LINES_BETWEEN_CHECKS:
+                    score.draft.check_size()
+            elif line.startswith("!"):
                 if score.spines or not score.draft.staves:
                     score.comment(line)
                 else:
                     between.append(line)
-                continue
-            tokens = line.split("\t")
-            if "" in tokens:
-                tokens = [token for token in tokens if token]
-            if not score.spines:
-                if not line.startswith("**"):
-                    raise ReadError("expected **kern to start the spines")
-                if score.draft.staves:
+            elif line:
+                if not score.spines and score.draft.staves:
                     scores.append(_Score())
                     _share_records(between, score, scores[-1])
                     score = scores[-1]
-                score.spines = [_Spine() for _ in tokens]
-                score.ends = [_NEVER] * len(tokens)
-            if len(tokens) != len(score.spines):
-                raise ReadError(
-                    f"{len(tokens)} tab-separated fields where there are {len(score.spines)} spines"
-                )
-            if line[0] == "=":
-                score.barline(tokens[0])
-            elif line[0] == "*":
-                score.interpret(tokens)
-            else:
-                score.data(tokens)
-                if len(score.draft.notes) > NOTE_WIDTH * limits.NOTES:
-                    score.draft.check_size()
+                score.record([token for token in tokens if token] if "" in tokens else tokens)
     except ReadError as error:
         raise ReadError(f"line {number}: {error}") from None
     for line in between:

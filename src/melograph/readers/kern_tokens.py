@@ -2,7 +2,6 @@
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
 
 from melograph.core.errors import ReadError
 from melograph.core.pitches import LETTER_FIFTHS, LETTERS, SHARP, UNSPELLED
@@ -15,22 +14,15 @@ _PITCH = re.compile(r"([a-gA-G])\1*")
 _MOST_ACCIDENTALS = 4
 
 
-class Token(NamedTuple):
-    """How long a token takes (None if it does not say), its notes, and how many grace notes it has.
-
-    Each note is its length, pitch, spelling and flags.
-    """
-
-    length: Ticks | None
-    notes: tuple[tuple[Ticks, int, int, int], ...]
-    graces: int
+# A note's length, pitch, spelling and flags.
+Note = tuple[Ticks, int, int, int]
 
 
 @lru_cache(maxsize=1 << 16)
-def parse_token(token: str) -> Token:
-    """A token of a kern spine.
+def parse_token(token: str) -> tuple[Ticks | None, tuple[Note, ...], int]:
+    """How long a token takes (None if it does not say), its notes, and how many grace notes it has.
 
-    >>> [note[1:3] for note in parse_token("4c 4g#").notes]
+    >>> [note[1:3] for note in parse_token("4c 4g#")[1]]
     [(60, 0), (68, 8)]
     """
     notes = []
@@ -54,7 +46,7 @@ def parse_token(token: str) -> Token:
         pitch = check_pitch(12 * octave + LETTERS[letter] + sharps)
         spelling = LETTER_FIFTHS[letter] + SHARP * sharps if abs(sharps) <= _MOST_ACCIDENTALS else UNSPELLED
         notes.append((length, pitch, spelling, _flags(note, token)))
-    return Token(first_length, tuple(notes), graces)
+    return first_length, tuple(notes), graces
 
 
 def _length(note: str, of_chord: Ticks | None) -> Ticks | None:

@@ -132,7 +132,7 @@ def piece_of(score: Any, *, all_pitched: bool = False) -> Piece:
         tracks.sort(key=lambda track: _rank(track, least, end), reverse=True)
 
     notes = _columns(tracks)
-    if notes["duration"].min() < 0 or notes["onset"].min() < 0:
+    if np.bitwise_or.reduce(notes["onset"] | notes["duration"]) < 0:  # some time has its sign bit set
         raise ReadError("a damaged MIDI file: its times overflow")
     tempos = {0: DEFAULT_QUARTER_SECONDS} | {t.time: t.mspq / 1e6 for t in score.tempos if t.mspq > 0}
     meters = {
@@ -167,7 +167,7 @@ def _columns(tracks: list[_Track]) -> dict[str, Any]:
 
 def _mark_sung_track(tracks: list[_Track], score: Any) -> None:
     """Lyrics belong to no channel, so they go to the part whose notes they fit best, one syllable to one note."""
-    lyrics = [lyric for track in score.tracks for lyric in track.lyrics]
+    lyrics = [lyric for track in score.tracks if len(track.lyrics) for lyric in track.lyrics]
     if not lyrics:
         return
     syllables = np.unique([lyric.time for lyric in lyrics if is_syllable(lyric.text)])

@@ -30,6 +30,10 @@ _RECORDS = {0x01: "remarks", 0x02: "rights", 0x03: "sequence_name"}
 _GM2_DRUMS = 120
 _GM2_MELODIC = 121
 _XG_KITS = (126, 127)
+_MOST_RUNNING_CONTROLLERS = 16
+_IS_CONTROL = np.arange(256) & 0xF0 == _CONTROL
+# The bank's other half (controller 32), or a program.
+_GOES_ON_CHOOSING = (np.arange(256) == 32) | (np.arange(256) & 0xF0 == _PROGRAM)
 _XG_ON = re.compile(rb"\x43[\x10-\x1f]\x4c\x00\x00\x7e\x00")
 _XG_PART_MODE = re.compile(rb"\x43[\x10-\x1f]\x4c\x08([\x00-\x0f])\x07([\x00-\x05])")
 _GS_RESET = re.compile(rb"\x41[\x00-\x7f]\x42\x12\x40\x00\x7f\x00")
@@ -49,14 +53,15 @@ class Layout(NamedTuple):
     tracks: list[bytes]
 
 
-class Event(NamedTuple):
-    """An event at a tick, with the bytes from `start` to `stop` as its data. A meta event's `kind` is its type."""
+class PartMode(NamedTuple):
+    """Whether a channel plays a drum kit."""
 
-    tick: int
-    status: int
-    kind: int
-    start: int
-    stop: int
+    channel: int
+    is_drums: bool
+
+
+# An event's tick, its status, its type if it is a meta event, and where its data starts and stops.
+Event = tuple[int, int, int, int, int]
 
 
 def layout_of(data: bytes) -> Layout:
@@ -114,7 +119,7 @@ def events_of(track: bytes) -> Iterator[Event]:
             size, at = _quantity(track, at)
         if not status or at + size > len(track):
             return
-        yield Event(tick, status, kind, at, at + size)
+        yield tick, status, kind, at, at + size
         at += size
 
 
@@ -131,34 +136,44 @@ def header_records(first_track: bytes) -> Iterator[tuple[str, str]]:
 
 def may_choose_kits(data: bytes) -> bool:
     """A quick look for bytes that could move the drums from their usual channel, or a melody onto it."""
-    values = np.frombuffer(data, np.uint8)
-    high = np.flatnonzero((values[2:] | 7) == 0x7F)  # banks 120 to 127
-    for at in high[values[high + 1] == 0].tolist():
-        # Bank select follows its status, or, under running status, a short delay after another controller.
-        bank = data[at + 2]
-        if data[at] & 0xF0 == _CONTROL:
-            if bank in (_GM2_DRUMS, *_XG_KITS) if data[at] & 0x0F != DRUM_CHANNEL else bank == _GM2_MELODIC:
-                return True
-        elif data[at] < 0x80 and _follows_a_controller(data, at):
+    is_xg = False
+    at = data.find(_SYSEX)
+    while at >= 0:
+        # The message follows its length, which is one byte for all of these.
+        if (mode := _part_mode(data, at + 2)) and mode.is_drums != (mode.channel == DRUM_CHANNEL):
             return True
-    return _sets_part_modes(data)
+        is_xg = is_xg or _XG_ON.match(data, at + 2) is not None
+        at = data.find(_SYSEX, at + 1)
+    if is_xg and bytes((_CONTROL + DRUM_CHANNEL, 0, 0)) in data:
+        return True
 
-
-def _follows_a_controller(data: bytes, at: int) -> bool:
-    """Whether steps back of one short event each lead to a controller's status."""
-    while at >= 3:
-        at -= 3
-        if data[at] >= 0x80:
-            return data[at] & 0xF0 == _CONTROL
+    # A bank select is a status or a delay, controller 0, the bank, a delay, and mostly the rest of the choice.
+    values = np.frombuffer(data, np.uint8)
+    places = np.flatnonzero((values[1:-3] == 0) & ((values[2:-2] | 7) == 0x7F))  # banks 120 to 127
+    for at in places[_IS_CONTROL[values[places]] | _GOES_ON_CHOOSING[values[places + 4]]].tolist():
+        channel = _controlled_channel(data, at)
+        kits = (_GM2_MELODIC,) if channel == DRUM_CHANNEL else (_GM2_DRUMS, *_XG_KITS)
+        if channel is not None and data[at + 2] in kits:
+            return True
     return False
 
 
-def _sets_part_modes(data: bytes) -> bool:
-    if b"\x42\x12\x40" in data and _GS_RHYTHM_PART.search(data):
-        return True
-    if b"\x4c\x08" in data and _XG_PART_MODE.search(data):
-        return True
-    return b"\xb9\x00\x00" in data and _XG_ON.search(data) is not None
+def _part_mode(data: bytes, at: int) -> PartMode | None:
+    """What a GS or XG system message at a place makes of a channel, if that is its subject."""
+    if part := _GS_RHYTHM_PART.match(data, at):
+        return PartMode(_GS_CHANNELS[part[1][0] & 0x0F], part[2] != b"\0")
+    if part := _XG_PART_MODE.match(data, at):
+        return PartMode(part[1][0], part[2] != b"\0")
+    return None
+
+
+def _controlled_channel(data: bytes, at: int) -> int | None:
+    """The channel of a controller's status at a place, or a few short events before it under running status."""
+    for start in range(at, max(at - 3 * _MOST_RUNNING_CONTROLLERS, 0), -3):
+        if data[start] >= 0x80:
+            is_run = _IS_CONTROL[data[start]] and data[start + 1 : at + 1].isascii()
+            return data[start] & 0x0F if is_run else None
+    return None
 
 
 def without_drums(tracks: list[bytes]) -> list[bytes]:
@@ -195,10 +210,8 @@ def _drum_modes(
         for tick, status, kind, start, stop in own_events:
             if status == _META and kind == _PORT and stop > start:
                 port = track[start]
-            elif status == _SYSEX and (part := _GS_RHYTHM_PART.match(track, start)):
-                modes[port, _GS_CHANNELS[part[1][0] & 0x0F]].append((tick, part[2] != b"\0"))
-            elif status == _SYSEX and (part := _XG_PART_MODE.match(track, start)):
-                modes[port, part[1][0]].append((tick, part[2] != b"\0"))
+            elif status == _SYSEX and (mode := _part_mode(track, start)):
+                modes[port, mode.channel].append((tick, mode.is_drums))
             elif status & 0xF0 == _CONTROL and track[start] == 0:
                 bank = track[start + 1]
                 if bank == _GM2_DRUMS or (bank in _XG_KITS and not is_gs):

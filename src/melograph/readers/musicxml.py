@@ -15,20 +15,8 @@ from melograph.readers.musicxml_part import BAR_END, Habits, Part
 from melograph.readers.piece import Piece, Skipped, as_movements
 from melograph.readers.xml import Element
 
-_RECORDS = {
-    "title": "movement-title",
-    "work": "work/work-title",
-    "work_number": "work/work-number",
-    "movement": "movement-number",
-    "rights": "identification/rights",
-    "source": "identification/source",
-    "relation": "identification/relation",
-    "encoder": "identification/encoding/encoder",
-    "software": "identification/encoding/software",
-    "encoding_date": "identification/encoding/encoding-date",
-    "encoding_description": "identification/encoding/encoding-description",
-}
-_TIME_SIGNATURES = "measure/attributes/time/*/text() | measure[attributes/time]/@number"
+_HEADER = ("work", "movement-number", "movement-title", "identification")
+_OUR_NAMES = {"movement-title": "title", "work-title": "work", "movement-number": "movement"}
 # No note value fills or overfills a bar by less than this, but rounded tuplets do.
 _MISCOUNT = QUARTER // 10
 _BAR_NUMBER = re.compile(r"\d{1,7}")
@@ -36,17 +24,19 @@ _BAR_NUMBER = re.compile(r"\d{1,7}")
 
 def read_musicxml(root: Element) -> list[Piece | Skipped]:
     """The movements of a parsed score."""
-    draft = Draft()
-    _read_header(root, draft)
-    draft.seams.loses_final_barlines = "Sibelius" in draft.about.get("software", "")
-    parts = _parts(root, draft)
+    if root.tag == "score-timewise":
+        _turn_partwise(root)
+    draft, parts = _begin(root)
     # Parts share barlines, so that one part's miscounted bar shifts nothing; unless each has its own.
     aligned = len({len(part.measures) for part in parts}) <= 1
-    if aligned and parts and parts[0].habits.is_musescore and _differ_in_meter(root):
-        for part, stretches in zip(parts, local_meters([part.measures for part in parts]), strict=True):
-            part.stretches = stretches
     groups = [parts] if aligned else [[part] for part in parts]
     end = max((_read_together(group, draft) for group in groups), default=0)
+    if aligned and len({tuple(part.meters.items()) for part in parts}) > 1 and parts[0].habits.is_musescore:
+        # Few scores have local time signatures, so they are read again rather than all being searched first.
+        draft, parts = _begin(root)
+        for part, stretches in zip(parts, local_meters([part.measures for part in parts]), strict=True):
+            part.stretches = stretches
+        end = _read_together(parts, draft)
 
     # A printed metronome mark counts only where no part says how to play back.
     for part in parts:
@@ -58,14 +48,27 @@ def read_musicxml(root: Element) -> list[Piece | Skipped]:
     return as_movements(draft.finish(end, top_down=top_down))
 
 
+def _begin(root: Element) -> tuple[Draft, list[Part]]:
+    """A draft with the score's header, and its parts ready to be read."""
+    draft = Draft()
+    _read_header(root, draft)
+    software = draft.about.get("software", "")
+    draft.seams.loses_final_barlines = "Sibelius" in software
+    habits = _habits(root, software)
+    listed = {entry.get("id"): entry for entry in root.iterfind("part-list/score-part")}
+    unlisted = etree.Element("score-part")
+    parts = [
+        Part(draft, part, listed.get(part.get("id"), unlisted), habits) for part in root.iterchildren("part")
+    ]
+    return draft, parts
+
+
 def _read_header(root: Element, draft: Draft) -> None:
-    for record, path in _RECORDS.items():
-        for element in root.iterfind(path):
-            draft.describe(record, element.text)
-    for creator in root.iterfind("identification/creator"):
-        draft.describe(creator.get("type", "creator"), creator.text)
-    for field in root.iterfind("identification/miscellaneous/miscellaneous-field"):
-        draft.describe(field.get("name", ""), field.text)
+    for section in root.iterchildren(*_HEADER):
+        for element in section.iter("*"):
+            # A creator says what kind it is, and a miscellaneous field has a name of its own.
+            kind = element.get("type") if element.tag == "creator" else element.get("name")
+            draft.describe(kind or _OUR_NAMES.get(element.tag, element.tag), element.text)
     draft.describe("title", draft.about.get("work"))
     # What is printed on the first page stands in for records that were never filled in.
     for credit in root.iterchildren("credit"):
@@ -85,20 +88,6 @@ def _habits(root: Element, software: str) -> Habits:
     parts = root.findall("part")
     is_keyboard_solo = len(parts) == 1 and parts[0].findtext("measure/attributes/staves", "1") != "1"
     return Habits(plays_cues="Finale" in software and is_keyboard_solo, is_musescore=False)
-
-
-def _parts(root: Element, draft: Draft) -> list[Part]:
-    if root.tag == "score-timewise":
-        _turn_partwise(root)
-    habits = _habits(root, draft.about.get("software", ""))
-    listed = {entry.get("id"): entry for entry in root.iterfind("part-list/score-part")}
-    unlisted = etree.Element("score-part")
-    return [Part(draft, part, listed.get(part.get("id"), unlisted), habits) for part in root.iterfind("part")]
-
-
-def _differ_in_meter(root: Element) -> bool:
-    signatures = {tuple(part.xpath(_TIME_SIGNATURES)) for part in root.iterchildren("part")}  # type: ignore[arg-type]
-    return len(signatures) > 1
 
 
 def _turn_partwise(root: Element) -> None:
@@ -140,7 +129,10 @@ def _read_together(parts: Sequence[Part], draft: Draft) -> Ticks:
 
         # A part in a metre of its own does not give the metre of all.
         meter = next((part.meter for part in parts if part.meter and place not in part.stretches), meter)
-        end = _bar_end(start, start + scaled(WHOLE, *meter), sounding, resting, draft.notes[bars[-1][1] :])
+        full = start + scaled(WHOLE, *meter)
+        end = max(sounding) if sounding else min((end for end in resting if end > start), default=full)
+        if end != full:
+            end = _irregular_end(end, full, full in sounding or full in resting, draft.notes[bars[-1][1] :])
         if gives_barlines:
             draft.barlines.append((start, _bar_number(measures[0], draft), meter))
             _collect_signs(parts, draft, end)
@@ -149,15 +141,12 @@ def _read_together(parts: Sequence[Part], draft: Draft) -> Ticks:
     return start
 
 
-def _bar_end(
-    start: Ticks, full: Ticks, sounding: list[Ticks], resting: list[Ticks], notes: list[Ticks]
-) -> Ticks:
-    """Where a bar ends, given where each part's content does. `full` is where its time signature would end it.
+def _irregular_end(end: Ticks, full: Ticks, some_part_is_full: bool, notes: list[Ticks]) -> Ticks:
+    """Where a bar ends whose content reaches `end`, though its time signature would make it `full`.
 
     Rests are often miscounted: a whole-bar rest in a pickup, or two in one bar. So printed notes decide.
     """
-    end = max(sounding) if sounding else min((end for end in resting if end > start), default=full)
-    if end == full or abs(end - full) < _MISCOUNT:
+    if abs(end - full) < _MISCOUNT:
         return full
     if end < full:
         return end
@@ -165,8 +154,8 @@ def _bar_end(
     printed = [
         notes[row + ONSET] + notes[row + DURATION] for row in rows if not notes[row + FLAGS] & INVISIBLE
     ]
-    has_a_full_part = full in (*sounding, *resting) or len(printed) < len(rows)
-    return full if has_a_full_part and max(printed, default=0) <= full else end
+    may_be_full = some_part_is_full or len(printed) < len(rows)
+    return full if may_be_full and max(printed, default=0) <= full else end
 
 
 def _bar_number(measure: Element, draft: Draft) -> int | None:

@@ -10,7 +10,7 @@ from melograph.core.pitches import MODE_FIFTHS, spelled_key, transposition_in_fi
 from melograph.corpus.schema import INVISIBLE, PHRASE_END, TIE_STOP, TIED
 from melograph.readers import musicxml_values as values
 from melograph.readers.bars import Meter
-from melograph.readers.draft import Draft, check_pitch
+from melograph.readers.draft import FLAGS, NOTE_WIDTH, Draft, check_pitch
 from melograph.readers.durations import QUARTER, Ticks, scaled
 from melograph.readers.musicxml_layout import home_staff, is_hidden
 from melograph.readers.musicxml_values import number, number_or, written_pitch
@@ -58,6 +58,11 @@ class Transposition(NamedTuple):
     doubling: int = 0
 
 
+_UNTRANSPOSED = Transposition()
+# A pitch, its spelling, its part and its voice.
+Sounding = tuple[int, int, int, int]
+
+
 class Part:
     """The state of a part between measures.
 
@@ -82,8 +87,11 @@ class Part:
         self.divisions: Ticks = 1
         self.lengths: dict[str | None, Ticks] = {}
         self.meter: Meter | None = None
+        self.meters: dict[Ticks, Meter] = {}
         self.transpositions: dict[str | None, Transposition] = {}
         self.unpitched: set[str] = set()
+        # The written notes met so far under these transpositions and clefs.
+        self.known: dict[tuple[str | None, ...], list[Sounding]] = {}
         self.voices: dict[str | None, int] = {}
         self.marks: list[Mark] = []
         self.printed_tempos: dict[Ticks, float] = {}
@@ -121,6 +129,8 @@ class Part:
     def next_measure(self, start: Ticks, place: int) -> Ticks:
         """Read the measure at a `place`, which begins at `start`, and return where its content ends."""
         self.closes = self.is_final = False
+        notes = self.draft.notes
+        known = self.known
         lengths = self.lengths
         stretch = self.stretches.get(place)
         now = onset = end = start
@@ -130,7 +140,6 @@ class Part:
         duration: Ticks = 0
         chord = cue = grace = False
         flags = 0
-        cues_are_played = self.habits.plays_cues
         for element in self.elements:
             tag = element.tag
             if event and tag in _OF_EVENT:
@@ -178,14 +187,17 @@ class Part:
                     now += duration
                     if now > end:
                         end = now
-                if step and duration > 0:
-                    if cue and not cues_are_played:
-                        self.draft.left_out["cue"].append(onset)
-                    else:
-                        pitch, spelling = written_pitch(step, alter, octave)
-                        self._add(note, onset, duration, pitch, spelling, staff, voice, flags)
-                        if syllable and is_syllable(syllable):
-                            self.draft.staves[self.parts[staff]].syllables += 1
+                if step and cue and not self.habits.plays_cues:
+                    self.draft.left_out["cue"].append(onset)
+                elif step and duration > 0:
+                    written = step, alter, octave, staff, voice
+                    first_row = len(notes)
+                    for pitch, spelling, part, layer in known.get(written) or self._sounding(*written):
+                        notes += (onset, duration, pitch, spelling, part, layer, flags)
+                    if not _PLAYBACK.isdisjoint(note.keys()):  # one look for all three, as few notes have any
+                        self._playback(note, first_row)
+                    if syllable and is_syllable(syllable):
+                        self.draft.staves[self.parts[staff]].syllables += 1
 
             event = ""
             grace = False
@@ -214,40 +226,33 @@ class Part:
         self.lengths[duration.text] = length
         return length
 
-    def _add(
-        self, note: Element, onset: Ticks, length: Ticks, pitch: int, spelling: int,
-        staff: str | None, voice: str | None, flags: int,
-    ) -> None:  # fmt: skip
-        if (part := self.parts.get(staff)) is None:
-            part = self._part_of(staff)
-        if self.drums or (self.unpitched and (staff or "1") in self.unpitched):
-            return
-        doubling = 0
-        if self.transpositions and (
-            shift := self.transpositions.get(staff or "1") or self.transpositions.get(None)
-        ):
-            pitch += shift.semitones
-            spelling += shift.fifths
-            doubling = shift.doubling
-        if (layer := self.voices.get(voice)) is None:
-            layer = self.voices[voice] = len(self.voices) % limits.PARTS
-        if not 0 <= pitch <= 127:
-            check_pitch(pitch)
-        notes = self.draft.notes
-        notes += (onset, length, pitch, spelling, part, layer, flags)
-        if not _PLAYBACK.isdisjoint(note.keys()):
-            self._playback(note)
-        if doubling:
-            notes += (onset, length, check_pitch(pitch + doubling), spelling, part, layer, notes[-1])
+    def _sounding(
+        self, step: str, alter: str | None, octave: str | None, staff: str | None, voice: str | None
+    ) -> list[Sounding]:
+        """What a written note not met before sounds as: nothing on a drum, and two notes in a doubled part."""
+        part = self._part_of(staff)
+        layer = self.voices.setdefault(voice, len(self.voices) % limits.PARTS)
+        pitch, spelling = written_pitch(step, alter, octave)
+        shift = self.transpositions.get(staff or "1") or self.transpositions.get(None, _UNTRANSPOSED)
+        octaves = (0, shift.doubling) if shift.doubling else (0,)
+        if self.drums or (staff or "1") in self.unpitched:
+            return []
+        sounding = [
+            (check_pitch(pitch + shift.semitones + up), spelling + shift.fifths, part, layer)
+            for up in octaves
+        ]
+        self.known[step, alter, octave, staff, voice] = sounding
+        return sounding
 
-    def _playback(self, note: Element) -> None:
-        """Apply the attributes of the note just added."""
-        if note.get("print-object") == "no":
-            self.draft.notes[-1] |= INVISIBLE
-        if dynamics := note.get("dynamics"):
-            self.draft.annotate(velocity=values.velocity_of(dynamics))
-        if time_only := note.get("time-only"):
-            self.draft.annotate(passes=values.pass_bits(time_only))
+    def _playback(self, note: Element, first_row: int) -> None:
+        """Apply a note's attributes to the rows just added for it."""
+        for row in range(first_row, len(self.draft.notes), NOTE_WIDTH):
+            if note.get("print-object") == "no":
+                self.draft.notes[row + FLAGS] |= INVISIBLE
+            if dynamics := note.get("dynamics"):
+                self.draft.annotate(row, velocity=values.velocity_of(dynamics))
+            if time_only := note.get("time-only"):
+                self.draft.annotate(row, passes=values.pass_bits(time_only))
 
     def _other(self, element: Element, start: Ticks, now: Ticks) -> None:
         tag = element.tag
@@ -268,7 +273,7 @@ class Part:
     def _sound(self, sound: Element, start: Ticks, now: Ticks) -> None:
         at = now + self._offset(sound)
         # A score as written shows its first time through.
-        if 1 in passes_in(sound.get("time-only", "1")):
+        if (time_only := sound.get("time-only")) is None or 1 in passes_in(time_only):
             if tempo := sound.get("tempo"):
                 self.draft.set_tempo(at, float(number_or(0, tempo)))
             if dynamics := sound.get("dynamics"):
@@ -321,7 +326,7 @@ class Part:
                 self.divisions = divisions
                 self.lengths.clear()
             elif child.tag == "time":
-                self.meter = values.meter_in(child)
+                self.meter = self.meters[now] = values.meter_in(child)
                 self.draft.seams.restated.add(now)
             elif child.tag == "staff-details":
                 self._staff_details(child)
@@ -346,9 +351,9 @@ class Part:
     def _clef(self, clef: Element, now: Ticks) -> None:
         staff = clef.get("number", "1")
         sign = (clef.findtext("sign") or "").strip()
-        self.unpitched.discard(staff)
-        if sign == "percussion":
-            self.unpitched.add(staff)
+        if (sign == "percussion") != (staff in self.unpitched):
+            self.unpitched ^= {staff}
+            self.known.clear()
         line = int(number_or(0, clef.findtext("line")))
         octaves = int(number_or(0, clef.findtext("clef-octave-change")))
         shown = self.draft.staves[self._part_of(staff)]
@@ -366,6 +371,7 @@ class Part:
         doubling = 0
         if (double := transpose.find("double")) is not None:
             doubling = 12 if double.get("above") == "yes" else -12
+        self.known.clear()
         if transpose.get("number") is None:
             self.transpositions.clear()
         fifths = transposition_in_fifths(chromatic, None if diatonic is None else int(number(diatonic)))
@@ -377,7 +383,7 @@ class Part:
         written = int(number_or(_MOST_SHARPS + 1, key.findtext("fifths")))
         if abs(written) > _MOST_SHARPS:  # or it lists its accidentals, and has no number
             return
-        shift = self.transpositions.get(None, Transposition()).fifths
+        shift = self.transpositions.get(None, _UNTRANSPOSED).fifths
         fifths = written + shift
         self.draft.set_signature(now, fifths, transposed=bool(shift))
         mode = (key.findtext("mode") or "").strip()

@@ -49,6 +49,7 @@ def number(text: str | None) -> Ticks:
     return scaled(Fraction(text or ""), 1, 1)
 
 
+@lru_cache(maxsize=4096)
 def number_or(default: int, text: str | None) -> Ticks:
     """A number that only playback or looks depend on, so that a bad one need not cost the file."""
     return number(text) if _DECIMAL.fullmatch(text or "") else default
@@ -70,13 +71,14 @@ def written_pitch(step: str | None, alter: str | None, octave: str | None) -> tu
 
 def tuplet_length(note: Element | None) -> Ticks | None:
     """The exact length of a note in a tuplet, from its printed value; None for any other note."""
-    if note is None or not (actual := number_or(0, note.findtext("time-modification/actual-notes"))):
+    ratio = None if note is None else next(note.iterchildren("time-modification"), None)
+    if note is None or ratio is None or not (actual := number_or(0, ratio.findtext("actual-notes"))):
         return None
-    value = Fraction(_QUARTERS.get(note.findtext("type") or "", 0))
-    normal = number_or(0, note.findtext("time-modification/normal-notes"))
-    return scaled(dotted(QUARTER * value, len(note.findall("dot"))), normal, actual) or None
+    value = dotted(round(QUARTER * _QUARTERS.get(note.findtext("type") or "", 0)), len(note.findall("dot")))
+    return scaled(value, number_or(0, ratio.findtext("normal-notes")), actual) or None
 
 
+@lru_cache(maxsize=1024)
 def velocity_of(dynamics: str) -> int:
     """A `dynamics` attribute as a MIDI velocity."""
     return min(max(round(_FORTE * number_or(100, dynamics) / 100), 1), 127)
@@ -111,7 +113,6 @@ def quarters_a_minute(metronome: Element) -> float:
 
 def signs_in(element: Element) -> Iterator[Mark]:
     """The signs in the attributes of a `<sound>` or a `<barline>`, still to be placed in time."""
-    passes = passes_in(element.get("time-only", ""))
     for attribute, value in element.items():
         sign = _SOUND_SIGNS.get(str(attribute))
         if sign is None or value == "no":
@@ -121,7 +122,7 @@ def signs_in(element: Element) -> Iterator[Mark]:
         elif sign == Sign.START:
             yield Mark(0, sign)
         else:
-            yield Mark(0, sign, passes, str(value))
+            yield Mark(0, sign, passes_in(element.get("time-only", "")), str(value))
 
 
 def instrument_in(element: Element) -> int:
