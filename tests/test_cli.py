@@ -26,6 +26,7 @@ def test_bad_files_are_named_and_the_rest_written(cli, tmp_path):
         "cut.xml": "<score-partwise><part",
         "odd.krn": "**kern\n4c\t4d",
         "x.mscz": "PK",
+        "y.sib": "x",
     }
     for name, text in broken.items():
         (tmp_path / name).write_text(text)
@@ -35,7 +36,8 @@ def test_bad_files_are_named_and_the_rest_written(cli, tmp_path):
         "empty.mid: the file is empty",
         "cut.xml: not well",
         "odd.krn: line 2",
-        "x.mscz: unsup",
+        "x.mscz: a damaged archive",
+        "y.sib: unsup",
         "missing.abc: no such",
     ):
         assert words in run.err

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 from collections import Counter
 
@@ -17,14 +18,7 @@ PREDICTORS = [{"predictor": "ppm"}, {"given": "pitch"}, {"given": "all"}]
 
 
 def with_pitches(corpus, pitch):
-    return mg.Corpus(
-        corpus.pieces,
-        corpus.notes.replace(pitch=pitch),
-        corpus.bars,
-        corpus.tempos,
-        corpus.spans,
-        corpus.edges,
-    )
+    return dataclasses.replace(corpus, notes=corpus.notes.replace(pitch=pitch))
 
 
 def test_worked_ppm_cases(reference):

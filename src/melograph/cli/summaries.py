@@ -12,7 +12,7 @@ from melograph.corpus.spelling import key_name
 
 def notes(corpus: mg.Corpus) -> None:
     corpus.require_notes()
-    keys = mg.tonics(corpus).select(key=key_name(), key_from="tonic_source")
+    keys = mg.tonics(corpus, names=True).select(key=key_name(), key_from="tonic_source")
     pieces = corpus.pieces.select(
         "piece", "label", "title", parts=pl.col("parts").list.len(), notes=corpus.notes.sizes
     )

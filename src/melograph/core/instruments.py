@@ -61,8 +61,11 @@ _CALLED = {
     "trumpet": r"trumpet|trompet|\btromb[ae]\b|^tromp\b",
     "tuba": r"\btuba",
     "timpani": r"timpa|pauke",
-    "voice": r"^voice\.|^(voice|vocals?|vox|voce|voix|chant|cant|canto|cantus|superius|discantus|gesang|singstimme|choir|chorus)\b(?! ?\d)"
-    r"|\b(soprano?|soprn|mezzo|contralto|calto)\b",
+    "voice": (
+        r"^voice\.|\b(soprano?|soprn|mezzo|contralto|calto)\b"
+        # "Voice 1" is what programs call any line that has no name.
+        r"|^(voice|vocals?|vox|voce|voix|chant|cant|canto|cantus|superius|gesang|singstimme|choir|chorus)\b(?! ?\d)"
+    ),
 }
 _PATTERNS = [(re.compile(pattern), PROGRAMS[name]) for name, pattern in _CALLED.items()]
 _RANGE = re.compile(r"(alt|alto|altus|tenor|tenore|bariton|baritone|barit|bass|basso|bassus)\b[\s\d.ivx]*")

@@ -14,8 +14,8 @@ def in_order(notes: Ragged) -> Ragged:
     """The notes sorted by piece, part and onset."""
     part = notes["part"]
     onset = notes["onset"]
-    backward = (part[1:] < part[:-1]) | ((part[1:] == part[:-1]) & (onset[1:] < onset[:-1]))
-    if np.isin(np.flatnonzero(backward) + 1, notes.offsets).all():
+    falls = np.flatnonzero((onset[1:] < onset[:-1]) | (part[1:] < part[:-1])) + 1
+    if np.isin(falls[part[falls] <= part[falls - 1]], notes.offsets).all():
         return notes
     key = pack(notes.owners, part, onset)
     return Ragged(notes.offsets, notes.gather(np.argsort(key, kind="stable")))
@@ -35,7 +35,8 @@ def merge_ties(notes: Ragged, resolution: Array) -> Ragged:
     resolution : array of int, shape (pieces,)
         Ticks to a quarter note.
     """
-    tied = np.flatnonzero((notes["flags"] & TIED != 0) & (notes["duration"] > 0))
+    tied = np.flatnonzero(notes["flags"] & TIED != 0)
+    tied = tied[notes["duration"][tied] > 0]
     if not len(tied):
         return notes
     following = _Ties(notes, tied).continuations(resolution)

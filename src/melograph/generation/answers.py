@@ -5,6 +5,7 @@ import logging
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 from melograph.core.errors import MelographError
 from melograph.core.output import PathLike, atomic
@@ -13,7 +14,8 @@ from melograph.core.pitches import pitch_name
 from melograph.generation.trials import Trials
 from melograph.memory.melodies import GRID, Melodies
 
-VERSION = 1
+# Both versions have the same fields. In version 1 the fingerprint is of melodies as melograph 0.1.0 read them.
+VERSION = 2
 _QUESTION = (
     "One of these two melodies in C was written by a person, and the other by a program. Each note is given as "
     "pitch:length in quarter notes, and | is a barline.\n\nA: {}\n\nB: {}\n\n"
@@ -27,13 +29,32 @@ def _saved(trials: Trials, path: PathLike, judge: str | None = None) -> dict[str
         saved = json.loads(Path(path).read_bytes())
         if saved["version"] > VERSION:
             raise MelographError(f"{path} is from a newer melograph")
-        if saved["trials"] != trials.fingerprint or judge not in (None, saved["judge"]):
+        is_the_same = saved["trials"] == trials.fingerprint or _fits_the_key(saved, trials, path, judge)
+        if not is_the_same or judge not in (None, saved["judge"]):
             raise MelographError(
                 f"{path} answers other trials: use the same input, options and seed, or another file"
             )
         return {trial: answer if answer in ("A", "B") else None for trial, answer in saved["answers"].items()}
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise MelographError(f"{path} is not a readable file of answers: {error}") from None
+
+
+def _fits_the_key(saved: dict[str, Any], trials: Trials, path: PathLike, judge: str | None) -> bool:
+    """Whether version 1 answers can be scored though the scores now give other melodies.
+
+    Which answer is right follows from the labels, the number of trials and the seed alone. A model cannot take up
+    an unfinished test, since it would now hear other melodies.
+    """
+    numbers = {int(trial) for trial in saved["answers"]}
+    everyone = set(trials.key["trial"])
+    if saved["version"] != 1 or not numbers <= everyone or (judge is not None and numbers != everyone):
+        return False
+    logging.getLogger("melograph").warning(
+        "%s answers other melodies than these. Its score is right if the labels, trials and seed are those of the "
+        "test, but the pieces and copied runs listed beside it may differ from those heard.",
+        path,
+    )
+    return True
 
 
 def saved_answers(trials: Trials, path: PathLike) -> list[str | None]:

@@ -16,7 +16,7 @@ from melograph.graphs.build import PRESETS, GraphSource, graph
 from melograph.measures.components import largest_component
 from melograph.measures.walk import check_eta, walk_values
 from melograph.measures.walk_kernel import GRAPH_COLUMNS
-from melograph.sequences.tonic import home_keys
+from melograph.sequences.tonic import tonics
 
 _WEIGHTED_ONLY = ("weighted_clustering", "strength_heterogeneity_in", "strength_heterogeneity_out")
 
@@ -83,7 +83,7 @@ def analyze(
 
             table = table.hstack(graph_structure(graphs, core, node_values[:, 0], weighted, eta, seed))
         if isinstance(source, Corpus) and (view or PRESETS[preset].view) == "degree" and not by:
-            table = table.hstack(home_keys(source).drop("piece"))
+            table = table.hstack(tonics(source).drop("piece"))
         table = works.average_table(table)
         for model in models if nulls else ():
             from melograph.measures.nulls import against, null_values

@@ -12,7 +12,7 @@ from melograph.core.arrays import Array
 _DIVISIONS = np.array([1, 2, 3, 4, 6, 8, 12])
 _STEPS = 240
 _WAVES = np.exp(2j * np.pi * np.outer(_DIVISIONS, np.arange(_STEPS)) / _STEPS).astype(np.complex64)
-_MOST_ONSETS = 400
+_MOST_ONSETS = 256
 # Onsets with no relation to the grid give a strength of about 1 / sqrt(n). This many times that is no chance.
 _CHANCES = 3.0
 # However few the notes, this strength is believed: a short phrase has no other way to show its beat.

@@ -337,7 +337,7 @@ def _scores(lines: list[str]) -> list[_Score]:
     between: list[str] = []
     number = 0
     try:
-        for number, line in enumerate(lines, 1):  # noqa: B007 - the error names it
+        for number, line in enumerate(lines, 1):
             line = line.strip()
             tokens = line.split("\t")
             if len(tokens) == len(score.spines) and line[:1] not in "!*=" and "" not in tokens:

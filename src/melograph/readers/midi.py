@@ -65,7 +65,7 @@ def read_midi(data: bytes) -> list[Piece | Skipped]:
         if len(groups) == 1 or _pitched_tracks(score, chooses_kits):
             piece = piece_of(score, all_pitched=chooses_kits)
             piece.about = about
-            for movement in _movements(piece, score.markers):
+            for movement in _movements(piece, _listed(score.markers)):
                 in_frames = layout.division & _IN_FRAMES
                 pieces.append(_timed_in_frames(movement, layout.division) if in_frames else movement)
     if not pieces:
@@ -101,6 +101,11 @@ def _timed_in_frames(piece: Piece, division: int) -> Piece:
         bars=[Bars(0, 1, 4 * piece.quarter, 0, *FREE)],
         barred=False,
     )
+
+
+def _listed(events: Any) -> list[Any]:
+    """One of symusic's lists. Most are empty, and asking for a length costs far less than a loop."""
+    return list(events) if len(events) else []
 
 
 def _pitched_tracks(score: Any, all_pitched: bool) -> list[_Track]:
@@ -144,7 +149,7 @@ def piece_of(score: Any, *, all_pitched: bool = False) -> Piece:
         quarter=quarter,
         bars=_bars(meters, quarter) if barred else [Bars(0, 1, 4 * quarter, 0, *FREE)],
         tempos=sorted(tempos.items()),
-        signatures=sorted({sign.time: sign.key for sign in score.key_signatures}.items()),
+        signatures=sorted({sign.time: sign.key for sign in _listed(score.key_signatures)}.items()),
         parts=[track.name for track in tracks],
         performed=True,
         barred=barred,
@@ -167,7 +172,7 @@ def _columns(tracks: list[_Track]) -> dict[str, Any]:
 
 def _mark_sung_track(tracks: list[_Track], score: Any) -> None:
     """Lyrics belong to no channel, so they go to the part whose notes they fit best, one syllable to one note."""
-    lyrics = [lyric for track in score.tracks if len(track.lyrics) for lyric in track.lyrics]
+    lyrics = [lyric for track in score.tracks for lyric in _listed(track.lyrics)]
     if not lyrics:
         return
     syllables = np.unique([lyric.time for lyric in lyrics if is_syllable(lyric.text)])
@@ -187,7 +192,7 @@ def _mark_sung_track(tracks: list[_Track], score: Any) -> None:
 
 def _rank(track: _Track, least: float, end: int) -> tuple[bool, bool, bool, float]:
     substantial = len(track) >= least or 2 * int(np.add.reduce(track.notes["duration"])) >= end
-    mean_pitch = int(np.add.reduce(track.notes["pitch"])) / len(track)
+    mean_pitch = int(np.add.reduce(track.notes["pitch"], dtype=np.int32)) / len(track)
     return track.has_lyrics, bool(_NAMED_MELODY.fullmatch(track.name)), substantial, mean_pitch
 
 
@@ -213,6 +218,8 @@ def _with_pickup(rows: list[Bars]) -> list[Bars]:
 
 def _movements(piece: Piece, markers: Any) -> list[Piece]:
     """Cut at markers such as "II. Andante", where no note sounds across them."""
+    if not markers:
+        return [piece]
     titles = {marker.time: marker.text.strip() for marker in markers if is_numbered(marker.text.strip())}
     # A bare numeral may be a rehearsal letter or a chord.
     titles = {at: title for at, title in titles.items() if " " in title}

@@ -149,7 +149,10 @@ def may_choose_kits(data: bytes) -> bool:
 
     # A bank select is a status or a delay, controller 0, the bank, a delay, and mostly the rest of the choice.
     values = np.frombuffer(data, np.uint8)
-    places = np.flatnonzero((values[1:-3] == 0) & ((values[2:-2] | 7) == 0x7F))  # banks 120 to 127
+    # Read as signed bytes, only banks 120 to 127 are that high.
+    (places,) = ((values[1:-3] == 0) & (values.view(np.int8)[2:-2] >= _GM2_DRUMS)).nonzero()
+    if not len(places):
+        return False
     for at in places[_IS_CONTROL[values[places]] | _GOES_ON_CHOOSING[values[places + 4]]].tolist():
         channel = _controlled_channel(data, at)
         kits = (_GM2_MELODIC,) if channel == DRUM_CHANNEL else (_GM2_DRUMS, *_XG_KITS)

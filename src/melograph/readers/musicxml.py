@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from lxml import etree
 
@@ -141,12 +142,12 @@ def _read_together(parts: Sequence[Part], draft: Draft) -> Ticks:
     return start
 
 
-def _irregular_end(end: Ticks, full: Ticks, some_part_is_full: bool, notes: list[Ticks]) -> Ticks:
+def _irregular_end(end: Ticks, full: Ticks, some_part_is_full: bool, notes: list[Any]) -> Ticks:
     """Where a bar ends whose content reaches `end`, though its time signature would make it `full`.
 
     Rests are often miscounted: a whole-bar rest in a pickup, or two in one bar. So printed notes decide.
     """
-    if abs(end - full) < _MISCOUNT:
+    if full - _MISCOUNT < end < full + _MISCOUNT:
         return full
     if end < full:
         return end

@@ -16,7 +16,7 @@ from melograph.readers.musicxml_layout import home_staff, is_hidden
 from melograph.readers.musicxml_values import number, number_or, written_pitch
 from melograph.readers.signs import AT_BAR_END, Mark, Sign, mark_in, passes_in
 from melograph.readers.staves import Staff, is_syllable
-from melograph.readers.xml import Element
+from melograph.readers.xml import Element, texts_of
 
 # Stands for the end of the bar, which is known only when every part has been read.
 BAR_END = -1
@@ -72,17 +72,16 @@ class Part:
     def __init__(self, draft: Draft, content: Element, entry: Element, habits: Habits) -> None:
         self.draft = draft
         self.habits = habits
-        self.measures = content.findall("measure")
+        self.measures = list(content.iterchildren("measure"))
         # One pass over the part, since setting up a filter for each measure would cost more than its notes.
         # lxml filters in C, so the many elements that only say how a score looks cost little.
         self.elements = chain(content.iter(*_EVENTS, *_OF_EVENT, *_OTHERS), self.measures[:1])
         next((element for element in self.elements if element.tag == "measure"), None)
 
-        self.name = entry.findtext("part-name") or ""
-        self.instrument = values.instrument_in(entry)
-        self.program = values.program_in(entry)
-        channels = {channel.text for channel in entry.iterfind("midi-instrument/midi-channel")}
-        self.drums = channels == {"10"} and entry.find("midi-instrument/midi-unpitched") is not None
+        texts = texts_of(entry)
+        self.name = texts.get("part-name", "")
+        self.instrument, self.program = values.instruments_in(texts)
+        self.drums = "midi-unpitched" in texts and {one.text for one in entry.iter("midi-channel")} == {"10"}
 
         self.divisions: Ticks = 1
         self.lengths: dict[str | None, Ticks] = {}
@@ -175,7 +174,9 @@ class Part:
 
             # Any other tag shows that the event before it is complete.
             if event == "backup":
-                now = now - duration if now - duration > start + SLACK else start
+                now -= duration
+                if now - start < SLACK:
+                    now = start
             elif grace:
                 if step:
                     self.draft.left_out["grace"].append(now)
@@ -221,7 +222,8 @@ class Part:
         length = scaled(QUARTER, number(duration.text), self.divisions)
         # Divisions cannot measure every tuplet, and its rounded notes would drift from the other voices.
         exact = values.tuplet_length(duration.getparent())
-        if exact is not None and abs(exact - length) < min(scaled(QUARTER, 1, self.divisions), SLACK):
+        slack = min(scaled(QUARTER, 1, self.divisions), SLACK)
+        if exact is not None and exact - slack < length < exact + slack:
             length = exact
         self.lengths[duration.text] = length
         return length
@@ -279,7 +281,7 @@ class Part:
             if dynamics := sound.get("dynamics"):
                 self.changes.setdefault("velocity", {})[at] = values.velocity_of(dynamics)
         # A change of program alone is a technique, such as pizzicato.
-        if len(sound) and (instrument := values.instrument_in(sound)) != UNKNOWN:
+        if len(sound) and (instrument := values.instruments_in(texts_of(sound))[0]) != UNKNOWN:
             self.changes.setdefault("instrument", {})[at] = instrument
         for mark in values.signs_in(sound):
             self._place(mark, start, now)
@@ -313,12 +315,14 @@ class Part:
             elif child.tag == "ending":
                 self.marks.append(Mark(at, Sign.ENDING_STOP))
         if at == BAR_END:
-            style = barline.findtext("bar-style")
-            repeats = barline.find("repeat") is not None
+            texts = texts_of(barline)
+            style = texts.get("bar-style")
+            repeats = "repeat" in texts
             self.closes = repeats or style in ("light-light", *_FINAL_BARLINES)
             self.is_final = style in _FINAL_BARLINES and not repeats
 
     def _attributes(self, attributes: Element, now: Ticks) -> None:
+        keys = []
         for child in attributes:
             if child.tag == "divisions":
                 if (divisions := number(child.text)) <= 0:
@@ -334,28 +338,32 @@ class Part:
                 self._transpose(child, attributes)
             elif child.tag == "measure-style" and (sign := child.find("measure-repeat")) is not None:
                 self.repeats_bars = int(number_or(1, sign.text)) if sign.get("type") == "start" else 0
-        # These come first in the file, but depend on the staff's details and transposition.
-        for clef in attributes.iterchildren("clef"):
-            self._clef(clef, now)
-        for key in attributes.iterchildren("key"):
+            elif child.tag == "clef":
+                self._clef(child, now)
+            elif child.tag == "key":
+                keys.append(child)
+        # A key comes first in the file, but is written for the transposition that follows it.
+        for key in keys:
             self._key(key, now)
 
     def _staff_details(self, details: Element) -> None:
         self.details.setdefault(details.get("number", "1"), []).append(details)
         staff = self.draft.staves[self._part_of(details.get("number"))]
-        if (kind := details.findtext("staff-type")) is not None:
+        texts = texts_of(details)
+        if (kind := texts.get("staff-type")) is not None:
             staff.left_out = _STAFF_TYPES.get(kind.strip(), "")
-        if (size := details.findtext("staff-size")) is not None:
+        if (size := texts.get("staff-size")) is not None:
             staff.small = number_or(100, size) < _SMALL_STAFF or self.habits.is_musescore
 
     def _clef(self, clef: Element, now: Ticks) -> None:
         staff = clef.get("number", "1")
-        sign = (clef.findtext("sign") or "").strip()
+        texts = texts_of(clef)
+        sign = texts.get("sign", "").strip()
         if (sign == "percussion") != (staff in self.unpitched):
             self.unpitched ^= {staff}
             self.known.clear()
-        line = int(number_or(0, clef.findtext("line")))
-        octaves = int(number_or(0, clef.findtext("clef-octave-change")))
+        line = int(number_or(0, texts.get("line")))
+        octaves = int(number_or(0, texts.get("clef-octave-change")))
         shown = self.draft.staves[self._part_of(staff)]
         shown.set_clef(now, sign, line, octaves)
         shown.tablature |= sign == "TAB"
@@ -380,13 +388,14 @@ class Part:
         )
 
     def _key(self, key: Element, now: Ticks) -> None:
-        written = int(number_or(_MOST_SHARPS + 1, key.findtext("fifths")))
+        texts = texts_of(key)
+        written = int(number_or(_MOST_SHARPS + 1, texts.get("fifths")))
         if abs(written) > _MOST_SHARPS:  # or it lists its accidentals, and has no number
             return
         shift = self.transpositions.get(None, _UNTRANSPOSED).fifths
         fifths = written + shift
         self.draft.set_signature(now, fifths, transposed=bool(shift))
-        mode = (key.findtext("mode") or "").strip()
+        mode = texts.get("mode", "").strip()
         # Notation programs write "major" unasked, so only another mode states a tonic.
         if MODE_FIFTHS.get(mode):
             self.draft.keys.setdefault(now, spelled_key(fifths + MODE_FIFTHS[mode], mode))

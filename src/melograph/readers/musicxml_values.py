@@ -91,11 +91,16 @@ def pass_bits(time_only: str) -> int:
 
 def meter_in(time: Element) -> Meter:
     """A `<time>`, with the parts of a composite one such as 2/4 + 3/8 added up."""
+    return _meter(tuple(child.text or "" for child in time if child.tag in ("beats", "beat-type")))
+
+
+@lru_cache(maxsize=1024)
+def _meter(texts: tuple[str, ...]) -> Meter:
     count = 0
     unit = 4
-    for beats, kind in zip(time.findall("beats"), time.findall("beat-type"), strict=False):
-        more = sum(map(int, re.findall(r"\d{1,4}", beats.text or "")))
-        if not (kind.text or "").strip().isdecimal() or not (other := int(kind.text or "")):
+    for beats, kind in zip(texts[::2], texts[1::2], strict=False):
+        more = sum(map(int, re.findall(r"\d{1,4}", beats)))
+        if not kind.strip().isdecimal() or not (other := int(kind)):
             continue
         common = max(unit, other) if count else other
         count = count * common // unit + more * common // other
@@ -125,12 +130,9 @@ def signs_in(element: Element) -> Iterator[Mark]:
             yield Mark(0, sign, passes_in(element.get("time-only", "")), str(value))
 
 
-def instrument_in(element: Element) -> int:
-    """The instrument that a `<score-part>` or a `<sound>` identifies."""
-    return program_named(element.findtext(".//instrument-sound") or "")
-
-
-def program_in(element: Element) -> int:
-    """The sound that a `<score-part>` or a `<sound>` asks for."""
-    program = int(number_or(0, element.findtext("midi-instrument/midi-program"))) - 1
-    return program if 0 <= program <= 127 else program_named(element.findtext(".//instrument-name") or "")
+def instruments_in(texts: dict[str, str]) -> tuple[int, int]:
+    """The instrument that the texts of a `<score-part>` or a `<sound>` identify, and the sound that they ask for."""
+    program = int(number_or(0, texts.get("midi-program"))) - 1
+    if not 0 <= program <= 127:
+        program = program_named(texts.get("instrument-name", ""))
+    return program_named(texts.get("instrument-sound", "")), program

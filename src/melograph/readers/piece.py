@@ -35,7 +35,7 @@ class Piece:
     name : str
         Tells it from the other pieces of its file, as in "#2".
     notes : mapping
-        Columns of `schema.NOTES` by name, each an array or one value for all. The rest take their defaults.
+        Columns of `schema.NOTES` by name. The rest take their defaults.
     quarter : int
         Ticks to a quarter note.
     bars, tempos, spans, signatures, clefs, edges : sequence of rows
@@ -47,7 +47,7 @@ class Piece:
     """
 
     name: str = ""
-    notes: Mapping[str, Any] = field(default_factory=dict)
+    notes: Mapping[str, Array] = field(default_factory=dict)
     quarter: int = 1
     bars: Rows = (Bars(0, 1, 4, 0, *FREE),)
     tempos: Rows = ((0, DEFAULT_QUARTER_SECONDS),)
@@ -125,14 +125,19 @@ def assemble(
 
 
 def _notes(pieces: Sequence[Piece]) -> Ragged:
-    offsets = offsets_of([len(piece.notes.get("pitch", ())) for piece in pieces])
-    notes = schema.notes_of(offsets)
-    columns = notes.columns
-    bounds = offsets.tolist()
-    for piece, start, stop in zip(pieces, bounds, bounds[1:], strict=False):
-        for name, values in piece.notes.items():
-            columns[name][start:stop] = values
-    return notes
+    sizes = [len(piece.notes.get("pitch", ())) for piece in pieces]
+    columns = {}
+    for name in set().union(*(piece.notes for piece in pieces)):
+        kind, default = schema.NOTES[name]
+        defaults = (
+            np.full(max(sizes), default, kind) if any(name not in p.notes for p in pieces) else np.zeros(0)
+        )
+        stretches = [
+            p.notes[name] if name in p.notes else defaults[:size]
+            for p, size in zip(pieces, sizes, strict=True)
+        ]
+        columns[name] = np.concatenate(stretches, dtype=kind, casting="unsafe")
+    return schema.notes_of(offsets_of(sizes), **columns)
 
 
 def _pieces_table(ids: Sequence[str], pieces: Sequence[Piece]) -> pl.DataFrame:

@@ -38,7 +38,8 @@ class Source(NamedTuple):
 
 def suffix_of(path: str) -> str:
     """In lower case, with its dot."""
-    return os.path.splitext(path)[1].lower()
+    stem, dot, suffix = path.rpartition(".")  # several times as fast as os.path.splitext
+    return dot + suffix.lower() if stem and "/" not in suffix and os.sep not in suffix else ""
 
 
 def printable_path(path: str) -> str:

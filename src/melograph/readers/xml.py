@@ -34,6 +34,11 @@ def parse(data: bytes) -> Element:
         raise ReadError(f"not well-formed XML: {error.msg}") from None
 
 
+def texts_of(element: Element) -> dict[str, str]:
+    """The text of the first element of each name inside an element. One pass is far faster than a search for each."""
+    return {inner.tag: inner.text or "" for inner in reversed(list(element.iterdescendants("*")))}
+
+
 def unzip_score(data: bytes) -> bytes:
     """The score inside a compressed MusicXML or MuseScore file."""
     try:

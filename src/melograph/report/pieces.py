@@ -97,7 +97,7 @@ def details(corpus: mg.Corpus, model: mg.Predictor, jobs: int | None) -> list[di
     )
     about = zip(
         corpus.pieces["piece"],
-        mg.tonics(corpus).select(key, "tonic_source").rows(),
+        mg.tonics(corpus, names=True).select(key, "tonic_source").rows(),
         styles.to_dicts(),
         strict=True,
     )

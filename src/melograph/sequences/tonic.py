@@ -52,25 +52,23 @@ def _key_scores(corpus: Corpus, final: Array) -> Array:
     return scores
 
 
-def tonics(corpus: Corpus) -> pl.DataFrame:
-    """A row for each piece: `tonic` (0 is C), `mode`, `tonic_source` (user, file or estimate) and `tonic_name`.
+def tonics(corpus: Corpus, *, names: bool = False) -> pl.DataFrame:
+    """A row for each piece: `tonic` (0 is C), `mode`, and `tonic_source` (user, file or estimate).
 
     The estimate is the key whose profile best correlates with how long each pitch class sounds, with a
-    bonus for the last bass note. Transposing a piece transposes it. A tonic that nobody spelled is named as
-    the piece's notes spell it.
+    bonus for the last bass note. Transposing a piece transposes it.
+
+    With `names`, `tonic_name` gives the tonic as it was stated, such as Db, or else as the notes spell it.
     """
-    keys = home_keys(corpus)
-    name = corpus.pieces["tonic_name"]
-    if name.has_nulls():
-        spelling = piece_spellings(corpus.notes)[
-            np.arange(len(corpus)), keys["tonic"].fill_null(0).to_numpy()
-        ]
-        name = name.fill_null(class_names(spelling))
+    keys = _stated_or_estimated(corpus)
+    if not names:
+        return keys
+    spelling = piece_spellings(corpus.notes)[np.arange(len(corpus)), keys["tonic"].fill_null(0).to_numpy()]
+    name = corpus.pieces["tonic_name"].fill_null(class_names(spelling))
     return keys.with_columns(tonic_name=pl.when(pl.col("tonic").is_not_null()).then(name))
 
 
-def home_keys(corpus: Corpus) -> pl.DataFrame:
-    """`tonics` without the names, which would double the cost for a view that needs only the numbers."""
+def _stated_or_estimated(corpus: Corpus) -> pl.DataFrame:
     known = corpus.pieces.select("piece", "tonic", "mode", "tonic_source")
     if not known["mode"].has_nulls():
         return known
@@ -89,4 +87,4 @@ def home_keys(corpus: Corpus) -> pl.DataFrame:
 
 def with_tonics(corpus: Corpus) -> Corpus:
     """With estimates in place of the keys that nobody stated."""
-    return corpus.with_columns(**tonics(corpus).select(KEY_FIELDS).to_dict())
+    return corpus.with_columns(**tonics(corpus, names=True).select(KEY_FIELDS).to_dict())

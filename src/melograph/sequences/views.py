@@ -7,7 +7,7 @@ import numpy as np
 
 from melograph.core.arrays import Array
 from melograph.sequences.lines import Lines
-from melograph.sequences.tonic import home_keys
+from melograph.sequences.tonic import tonics
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def _zero(lines: Lines) -> Array:
 
 
 def _tonic(lines: Lines) -> Array:
-    tonic: Array = home_keys(lines.corpus)["tonic"].fill_null(0).to_numpy()[lines.owners]
+    tonic: Array = tonics(lines.corpus)["tonic"].fill_null(0).to_numpy()[lines.owners]
     return tonic
 
 
