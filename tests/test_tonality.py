@@ -72,6 +72,29 @@ def test_romantext(tmp_path):
     assert found == [*((1, *c) for c in first), (2, 1, 0, {9, 0, 4}), (2, 1, 21, {9, 0, 4}), (2, 2.5, 21, {8, 11, 2}), *((3, *c) for c in first)]  # fmt: skip
 
 
+@pytest.mark.parametrize(
+    ("numeral", "tones"),
+    [("It6", {8, 0, 6}), ("Ger65", {8, 0, 3, 6}), ("I[add2]", {0, 2, 4, 7}), ("V[no3][add4]", {7, 0, 2})],
+)
+def test_romantext_chords(numeral, tones, tmp_path):
+    (path := tmp_path / "a.rntxt").write_text(f"m1 C: {numeral}\n")
+    assert {tone for tone in range(12) if read_romantext(path).chords[0].tones >> tone & 1} == tones
+
+
+def test_a_key_change_in_a_second_ending_counts(tmp_path):
+    (path := tmp_path / "a.rntxt").write_text("Time Signature: 3/4\nm1 C: I\nm2a V\nm2b e: V\nm3 i\n")
+    annotations = mg.read_annotations(abc("C E G |1 G B D :|2 B ^D ^F | E G B |]", "M:3/4\nL:1/4\nK:C"), path)
+    assert annotations.keys[-6:].tolist() == [12 + 4] * 6
+    assert not annotations.keys[:-6].any()
+
+
+@pytest.mark.parametrize("third_eighth", ["b3", "b1.66"])
+def test_both_ways_of_counting_three_eight(third_eighth, tmp_path):
+    (path := tmp_path / "a.rntxt").write_text(f"Time Signature: 3/8\nm1 C: I {third_eighth} G: V\nm2 I\n")
+    annotations = mg.read_annotations(abc("C E ^F | G B d |]", "M:3/8\nL:1/8\nK:C"), path)
+    assert annotations.keys.tolist() == [0, 0, 7, 7, 7, 7]
+
+
 def test_misfits_and_transpositions_are_found(analysed):
     report = analysed.report.rows_by_key("analysis", named=True, unique=True)
     assert [report[f"riemenschneider0{n}.rntxt"]["transposed"] for n in (14, 17)] == [7, 2]

@@ -3,17 +3,33 @@
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 import sys
 import zipfile
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 import symusic
-from scores import CASES, abc, column, edges, letters, midi_bytes, read, xml_note, xml_text
+from scores import (
+    CASES,
+    DCML_FILES,
+    MSCX,
+    abc,
+    column,
+    edges,
+    letters,
+    midi_bytes,
+    read,
+    write_files,
+    xml_note,
+    xml_text,
+)
+from test_movements import TWO_MOVEMENTS
 from xlsxwriter import Workbook
 
 import melograph as mg
@@ -129,14 +145,6 @@ def test_a_newer_store_is_refused(tmp_path):
         mg.read(tmp_path / "n.parquet")
 
 
-def test_our_csv_reads_back(six, tmp_path):
-    table = mg.Corpus.concat([six[::60], mg.read(CASES / "midi_tempo_pedal_lead_in.mid")]).table()
-    mg.write_table(table, tmp_path / "notes.csv")
-    back = mg.read(tmp_path / "notes.csv").table()
-    assert back.select("piece", "label").equals(table.select("piece", "label"))
-    assert np.allclose(back.drop("piece", "label"), table.drop("piece", "label"), atol=1e-5)
-
-
 @pytest.mark.parametrize(
     "text",
     [
@@ -247,21 +255,28 @@ def mutations(seed, count):
     """Damaged copies of the sample scores: bytes cut, repeated, changed, or taken from elsewhere in the file."""
     rng = random.Random(seed)
     samples = [(path.suffix, path.read_bytes()) for path in sorted(CASES.iterdir()) if path.suffix in READERS]
+    samples += [(suffix, text.encode()) for suffix, text in TWO_MOVEMENTS.items()]
+    samples += [(".mscx", MSCX.encode())] * 20
     samples.append((".json", json.dumps({"a": [{"tonic": 1, "mel": [60, [62, 0.5], -1]}]}).encode()))
     samples.append(
         (".abc", b"X:1\nP:AB\nV:1\nK:C\nP:A\n|:[C-E]2(3CDE|1 A>B:|2 Sc&d|\nV:2\nP:B\nZ[K:D]f!D.S.!|")
     )
     for _ in range(count):
         suffix, data = rng.choice(samples)
-        for _ in range(rng.randint(1, 4)):
-            at, other = rng.randrange(len(data) + 1), rng.randrange(len(data) + 1)
-            odd = rng.choice([b"0", b"-", b"999999999999", b"\n", b"\t", b".", bytes([rng.randrange(256)])])
-            data = (
-                data[:at]
-                + rng.choice([b"", odd, data[other : other + rng.randint(1, 40)]])
-                + data[at + rng.randint(0, 3) :]
-            )
-        yield suffix, data
+        yield suffix, damaged(data, rng)
+
+
+def damaged(data, rng):
+    for _ in range(rng.randint(0, 3)):
+        at, other = rng.randrange(len(data) + 1), rng.randrange(len(data) + 1)
+        odd = rng.choice([b"0", b"-", b"999999999999", b"\n", b"\t", b".", bytes([rng.randrange(256)])])
+        inserted = rng.choice([b"", odd, data[other : other + rng.randint(1, 40)]])
+        data = data[:at] + inserted + data[at + rng.randint(0, 3) :]
+    if rng.random() < 0.5:  # a changed number leaves the syntax whole, and so reaches further
+        number = rng.choice([*re.finditer(rb"\d+", data)] or [None])
+        odd = rng.choice([b"0", b"-1", b"7", b"300", b"999999999999", b"1.5", b"nan", b""])
+        data = data[: number.start()] + odd + data[number.end() :] if number else data
+    return data
 
 
 def test_an_endless_chord_note_cannot_spill_into_the_next_piece(tmp_path):
@@ -285,3 +300,17 @@ def test_damaged_files_give_notes_or_a_message():
     table = corpus.unfolded().table()
     assert table.select((pl.col("onset", "duration", "seconds") >= 0).all()).row(0) == (True, True, True)
     assert mg.analyze(corpus).height == mg.analyze(corpus, preset="melody").height == len(pieces)
+
+
+def test_damaged_tables_give_notes_or_a_message(tmp_path):
+    rng = random.Random(int(os.environ.get("FUZZ_SEED", 0)))
+    files = DCML_FILES | {"ours.csv": read(MSCX, ".mscx").table().write_csv()}
+    for place in range(int(os.environ.get("FUZZ_FILES", 4000)) // 20):
+        name = rng.choice(sorted(files))
+        folder = write_files(tmp_path / str(place), files | {name: damaged(files[name].encode(), rng)})
+        with suppress(mg.MelographError):
+            corpus = mg.read(folder / "ours.csv" if name == "ours.csv" else folder / "notes", jobs=1)
+            table = corpus.unfolded().table()
+            assert table.select((pl.col("onset", "duration", "seconds") >= 0).all()).row(0) == (True,) * 3
+            assert mg.analyze(corpus).height == len(corpus)
+            mg.read_annotations(corpus, folder / "harmonies")

@@ -11,12 +11,12 @@ log = logging.getLogger("melograph")
 TWIN = "twin"
 # The reasons for which a reader leaves pitched notes out.
 LEFT_OUT = {
-    "grace": "grace notes",
-    "cue": "cue notes",
-    "ossia": "ossia notes",
-    "hidden": "notes on hidden staves",
-    "tablature": "notes shown again in tablature",
-    "ornament": "invisible notes that play out printed ones",
+    "grace": "grace note{s}",
+    "cue": "cue note{s}",
+    "ossia": "ossia note{s}",
+    "hidden": "note{s} on hidden staves",
+    "tablature": "note{s} shown again in tablature",
+    "ornament": "invisible note{s} playing out printed ones",
 }
 # A piece is named when it loses more than this share of its pitched notes.
 NOTABLE_SHARE = 0.03
@@ -56,10 +56,11 @@ def tell(notices: Iterable[Notice]) -> None:
             losses[notice.piece].append(notice)
 
     if twins:
-        examples = "; ".join(f"{twin.other} and not {twin.piece}" for twin in twins[:_MOST_NAMED])
-        more = "; and so on" if len(twins) > _MOST_NAMED else ""
-        message = "%s file(s) hold a piece again in another format. Each piece was read once: %s%s."
-        log.warning(message, f"{len(twins):,}", examples, more)
+        first = twins[0]
+        message = (
+            "%s file(s) hold a piece again in another format. Each piece was read once: %s and not %s%s."
+        )
+        log.warning(message, f"{len(twins):,}", first.other, first.piece, ", and so on" * (len(twins) > 1))
 
     worst_first = sorted(losses.values(), key=_share_lost, reverse=True)
     for reasons in worst_first[:_MOST_NAMED]:
@@ -81,7 +82,9 @@ def _share_lost(reasons: list[Notice]) -> float:
 
 def _why(reasons: list[Notice]) -> str:
     totals = {kind: sum(reason.notes for reason in reasons if reason.kind == kind) for kind in LEFT_OUT}
-    return ", ".join(f"{count:,} {LEFT_OUT[kind]}" for kind, count in totals.items() if count)
+    return ", ".join(
+        f"{count:,} {LEFT_OUT[kind].format(s='s' * (count > 1))}" for kind, count in totals.items() if count
+    )
 
 
 @contextmanager

@@ -70,7 +70,10 @@ def _header(root: Element) -> dict[str, str]:
     head = root.find(f".//{MEI}meiHead")
     if head is None:
         return about
-    describe(about, "title", next(map(text_in, head.iter(MEI + "title")), None))
+    if (title := head.find(f".//{MEI}title")) is not None:
+        # The words before a title's parts are the title; the parts say such things as "an electronic transcription".
+        has_parts = title.find(MEI + "titlePart") is not None
+        describe(about, "title", title.text if has_parts and (title.text or "").strip() else text_in(title))
     for person in head.iter(*(MEI + role for role in _PEOPLE)):
         describe(about, tag_of(person), text_in(person))
     for person in head.iterfind(f".//{MEI}respStmt/*[@role]"):

@@ -27,18 +27,18 @@ _UNITS = (
     (r"quarter(?:notes?|beats?|lengths?)?s?|crotchets?|q[bln]?", QUARTERS, 1.0),
     (r"beats?", QUARTERS, 1.0),
     (r"whole(?:note)?s?", QUARTERS, 4.0),
-    (r"s|secs?|seconds?", SECONDS, 1.0),
+    (r"secs?|seconds?", SECONDS, 1.0),
     (r"ms|msecs?|millis(?:ec(?:ond)?s?)?", SECONDS, 0.001),
     (r"ticks?|pulses?|divs?|samples?|frames?|steps?|bars?|measures?", "", 0.0),
 )
 _UNIT = "|".join(f"({words})" for words, _, _ in _UNITS)
 _ROLES = {
-    "onset": r"onsets?|start|begin|attack|on|(?:abs|absolute|cumulative|elapsed)?(?:time(?:stamp)?|t|position)",
+    "onset": r"onset|start|begin|attack|on|(?:abs|absolute|cumulative|elapsed)?(?:time(?:stamp)?|t|position)",
     "end": r"end|stop|offset|off|release",
-    "duration": r"durations?|dur|length|len",
+    "duration": r"duration|dur|length|len",
 }
 _HEADERS = {
-    role: re.compile(rf"(?:note|midi)?(?:{words})(?:time)?(?:in)?(?:{_UNIT})?")
+    role: re.compile(rf"(?:note|midi)?(?:{words})(?:time)?s?(?:in)?(?:{_UNIT})?")
     for role, words in _ROLES.items()
 }
 _ONSET_BY_ITS_UNIT = re.compile(r"quarterbeats?(allendings)?|quarters|sec(ond)?s|ms|ticks?")
@@ -84,7 +84,8 @@ def time_columns(names: list[str]) -> dict[str, list[TimeColumn]]:
     """
     found: dict[str, list[TimeColumn]] = {role: [] for role in _ROLES}
     for name in names:
-        squashed = name.replace("_", "")
+        # "Onset (s)" is in seconds, but "onsets" is only a plural.
+        squashed = re.sub("_s$", "_sec", name).replace("_", "")
         if _ONSET_BY_ITS_UNIT.fullmatch(squashed):
             squashed = f"onset{squashed}"
         elif squashed == "quarterlength":
@@ -172,15 +173,16 @@ def _with_its_unit(
     has_clock = any(other.unit == SECONDS for other in columns["onset"])
     if lengths and not has_plain_length and not has_clock:
         return onset._replace(unit=lengths[0].unit, size=lengths[0].size)
+    is_plain = onset.name in ("onset", "onsets")
     only_ends = columns["end"] and not columns["duration"]
-    if onset.name == "onset" and not only_ends:
+    if is_plain and not only_ends:
         return onset._replace(unit=QUARTERS)
 
     named = [onset.name, *(length.name for length in lengths[:1])]
     values = np.concatenate([cells.numbers(frame, name, 0, np.inf) for name in named])
     is_notated = (np.abs(values * _GRID - np.rint(values * _GRID)) < _GRID_TOLERANCE).mean() > 0.95
     gaps = np.diff(np.unique(values[: frame.height]))
-    if is_notated and (onset.name == "onset" or has_clock or {"bar", "beat"} & set(frame.columns)):
+    if is_notated and (is_plain or has_clock or {"bar", "beat"} & set(frame.columns)):
         return onset._replace(unit=QUARTERS)
     if len(gaps) and np.median(gaps) > _LONGEST_USUAL_GAP_SECONDS:
         raise _unclear(onset.name)
