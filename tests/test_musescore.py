@@ -192,3 +192,10 @@ def test_label_rows_name_folders_and_files_less_a_double_suffix(dcml, tmp_path):
     assert mg.read(songs, labels=tmp_path / "rows.tsv").pieces["label"].to_list() == ["a", "b"]
     mg.write_table(pl.DataFrame({"piece": ["K1-1"], "label": ["early"]}), tmp_path / "rows.csv")
     assert mg.read(dcml, labels=tmp_path / "rows.csv").pieces["label"].to_list() == ["early"]
+
+
+def test_a_catalogue_number_finds_its_row_though_folders_are_shared_or_renamed(tmp_path):
+    names = ["Op.14/sq7070319.xml", "Op.14/sq7095930.xml", "renamed/sq8818128.xml"]
+    scores = write_files(tmp_path / "scores", dict.fromkeys(names, xml_text([xml_note("C")])))
+    (tmp_path / "rows.csv").write_text("id,path,label\n7095930,Op.14,b\n7070319,Op.14,a\n8818128,Op.3,c\n")
+    assert mg.read(scores, labels=tmp_path / "rows.csv").pieces["label"].to_list() == ["a", "b", "c"]

@@ -1,10 +1,11 @@
 """Tables of notes: their times are read and never invented, and our own read back the same."""
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
-from scores import CASES, MSCX, abc, column, read
+from scores import CASES, MSCX, abc, column, midi_bytes, read
 
 import melograph as mg
 
@@ -78,6 +79,14 @@ def test_our_csv_reads_back(six, tmp_path):
     assert_reads_back(
         mg.Corpus.concat([six[::60], mg.read(CASES), read(MSCX, ".mscx")]), tmp_path / "notes.csv"
     )
+
+
+def test_a_performance_reads_back(tmp_path):
+    # On a grid of 35 ticks, many gaps fall exactly on the limits for a spread chord.
+    rng = np.random.default_rng(0)
+    times = zip(np.cumsum(35 * rng.integers(1, 3, 500)), 35 * rng.integers(1, 5, 500), strict=True)
+    notes = [(int(onset), int(length), 40 + place % 41) for place, (onset, length) in enumerate(times)]
+    assert_reads_back(read(midi_bytes(notes), ".mid"), tmp_path / "notes.csv")
 
 
 EVENTS = st.sampled_from(

@@ -26,6 +26,12 @@ def test_the_melody_is_the_sung_line(suffix, text):
     assert corpus.table().filter("sung")["pitch"].to_list() == [60, 62]
 
 
+@pytest.mark.parametrize(("top", "expected"), [("e16 |", "E"), ("z15 e |", "CD" * 8)])
+def test_a_cantus_firmus_leads_and_a_singer_who_only_joins_in_does_not(top, expected):
+    music = f'V:1 name="Soprano"\n{top}\nV:2 name="Tenor"\n{"CD" * 8} |'
+    assert letters(mg.only_lines(abc(music, "M:none\nL:1/4\nK:C"))) == expected
+
+
 def test_the_melody_leaves_out_notes_under_a_held_one():
     assert letters(mg.only_lines(abc("e3 d & z C D E"))) == "ED"
 

@@ -11,6 +11,7 @@ from melograph.measures.groups import Comparison
 from melograph.plots.canvas import COLOURS, MARKERS, MUTED, axes_or_new, axis_title, plain
 
 _MOST_IN_LEGEND = 24
+_MOST_AMONG_POINTS = 8
 
 
 def plot_scatter(
@@ -40,7 +41,10 @@ def plot_scatter(
         axes.plot(limits, limits, color=MUTED, ls="--", lw=0.8, zorder=0)
         axes.set(xlim=limits, ylim=limits)
     if 1 < len(groups) <= _MOST_IN_LEGEND:
-        axes.legend(frameon=False, fontsize=8, markerscale=6 / size)
+        # A long legend would cover the points.
+        below = {"ncols": 3, "loc": "upper center", "bbox_to_anchor": (0.5, -0.15)}
+        place: dict[str, Any] = below if len(groups) > _MOST_AMONG_POINTS else {}
+        axes.legend(frameon=False, fontsize=8, markerscale=6 / size, **place)
     axes.set(xlabel=axis_title(x), ylabel=axis_title(y))
     return axes
 

@@ -32,6 +32,8 @@ _SUFFIXES = "|".join(map(re.escape, (*READERS, *TABLES)))
 _SUFFIX = re.compile(f"(?:{_SUFFIXES})(?=#|$)")
 # As in K279-1.notes.tsv. The first must be a word, since "bwv66.6.mxl" is not a file of "bwv66".
 _DOUBLE_SUFFIX = re.compile(rf"\.[a-z][a-z_]+(?:{_SUFFIXES})(?=#|$)")
+# OpenScore names its files lc6583477 and so on, and that number is the `id` of their rows. Short ones may only count rows.
+_CATALOGUE_NUMBER = re.compile(r"(?:^|/)[a-z]*(\d{6,})$")
 
 
 def _plain(name: str) -> str:
@@ -64,10 +66,13 @@ class Labels:
             self.whole[whole].append(row)
             for end in ends:
                 self.ends[end].append(row)
+        self.numbered: dict[str, list[int]] = defaultdict(list)
+        for row, number in enumerate(self.table["id"] if "id" in self.table.columns else ()):
+            self.numbered[number].append(row)
         self.taken: dict[int, str] = {}
 
     def _row(self, piece: str, path: str | None) -> int | None:
-        """The row that names a piece most closely: by itself, by its file, or by the nearest folder."""
+        """The row that names a piece most closely: by itself, its file, its number, or the nearest folder."""
         exact = normalize("NFC", piece).casefold()
         file = exact.rpartition("#")[0] or exact  # a row for a file speaks for all its tunes or movements
         stem = _plain(_SUFFIX.sub("", file))
@@ -76,6 +81,9 @@ class Labels:
                 if rows := self._rows_called(name, _plain(suffix.sub("", name))):
                     self._check(rows, piece, stem)
                     return rows[0]
+        if (number := _CATALOGUE_NUMBER.search(stem)) and (rows := self.numbered.get(number[1])):
+            self._check(rows, piece, number[1])
+            return rows[0]
         for folder, rows in self._folders(file, path):
             self._check(rows, piece, folder)
             return rows[0]

@@ -13,6 +13,7 @@ from melograph.core.catalogue import MAIN_MEASURES
 
 c = pl.col
 MOST_LABELS = 12
+_EVERY_PIECE = "all pieces"
 _NAMES = {"entropy": "entropy", "kl_divergence": "divergence", "clustering": "clustering"}
 
 
@@ -109,7 +110,7 @@ def _untitled_network(graph: mg.Graphs, axes: Axes) -> None:
 
 def habits(corpus: mg.Corpus) -> Section:
     corpus = corpus.with_columns(
-        c("label").fill_null("unlabelled" if corpus.pieces["label"].count() else "all pieces")
+        c("label").fill_null("unlabelled" if corpus.pieces["label"].count() else _EVERY_PIECE)
     )
     labels = corpus.pieces["label"].value_counts().sort("count", "label", descending=[True, False])["label"]
     corpus = corpus.filter(c("label").is_in(labels.head(MOST_LABELS).to_list()))
@@ -128,7 +129,8 @@ def habits(corpus: mg.Corpus) -> Section:
         example=c("examples").str.split("; ").list.first(),
     )
     findings = [
-        f"The most widespread idiom is {row['degrees']}, in {row['pieces']} pieces of {row['label']}."
+        f"The most widespread idiom is {row['degrees']}, in {row['pieces']} pieces"
+        + ("." if row["label"] == _EVERY_PIECE else f" of {row['label']}.")
         for row in best.sort("pieces", descending=True, maintain_order=True).head(1).iter_rows(named=True)
     ]
     text = "The melodies' scale degrees, pooled: a thicker arrow is a commoner move. An idiom is a figure that ends as expected."

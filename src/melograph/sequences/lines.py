@@ -13,7 +13,7 @@ from melograph.core.errors import check_at_least, check_choice
 from melograph.corpus.corpus import Corpus
 from melograph.corpus.timing import moments
 
-# A sung part with under this share of the notes of the busiest one only joins in, and is not the melody.
+# A part that sings for under this share of the time of the busiest one only joins in, and is not the melody.
 _LEAD_SHARE = 0.25
 
 
@@ -128,10 +128,10 @@ def _melody_parts(corpus: Corpus) -> Array:
     owners = notes.owners[starts]
     is_lead = np.zeros(len(starts), bool)
     if notes["sung"].any():
-        sung_notes = np.add.reduceat(notes["sung"], starts, dtype=np.int64)
+        sung_time = np.add.reduceat(notes["duration"] * notes["sung"], starts, dtype=np.int64)
         most = np.zeros(len(corpus), np.int64)
-        np.maximum.at(most, owners, sung_notes)
-        is_lead = (sung_notes > 0) & (sung_notes >= _LEAD_SHARE * most[owners])
+        np.maximum.at(most, owners, sung_time)
+        is_lead = (sung_time > 0) & (sung_time >= _LEAD_SHARE * most[owners])
     # Within each piece, lead singers come first and the parts otherwise stay in order.
     best_first = np.argsort(2 * owners + ~is_lead, kind="stable")
     best = best_first[changes(owners[best_first])]

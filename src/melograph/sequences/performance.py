@@ -9,6 +9,8 @@ CHORD_GAP_SECONDS = 0.035
 CHORD_SPREAD_SECONDS = 0.105
 # A held note hides the notes that pass further than this below it.
 HIDING_SEMITONES = 2
+# Seconds are sums of floats, so equal stretches of time may differ by this much.
+_ROUNDING = 1e-9
 
 
 @kernel
@@ -21,9 +23,9 @@ def chord_starts(new_line: Array, new_onset: Array, start: Array, end: Array) ->
     began = sounds_until = 0.0
     for i in range(len(start)):
         if new_onset[i] and not new_line[i]:
-            close = start[i] - start[i - 1] <= CHORD_GAP_SECONDS + 1e-9
-            held = sounds_until - start[i] >= start[i] - start[i - 1] and end[i] > start[i]
-            starts[i] = not (close and held and start[i] - began <= CHORD_SPREAD_SECONDS)
+            close = start[i] - start[i - 1] <= CHORD_GAP_SECONDS + _ROUNDING
+            held = sounds_until - start[i] >= start[i] - start[i - 1] - _ROUNDING and end[i] > start[i]
+            starts[i] = not (close and held and start[i] - began <= CHORD_SPREAD_SECONDS + _ROUNDING)
         if starts[i]:
             began, sounds_until = start[i], end[i]
         else:
