@@ -1,11 +1,15 @@
 """Reading, and scores to style verdict, in CPU time on one core beside the peers.
 
-python benchmarks/reading.py [FOLDER_OF_MIDI_FILES]
+python benchmarks/reading.py [--midi FOLDER] [--musescore FOLDER --ms3 PYTHON]
+
+Each collection is read whole. ms3 needs an older NumPy than ours, so it runs in a Python of its own.
 """
 
+import argparse
 import logging
-import sys
+import subprocess
 import tempfile
+import time
 import warnings
 from pathlib import Path
 
@@ -34,20 +38,38 @@ def with_partitura(path):
     return partitura.load_kern(str(path)).note_array()
 
 
+_WITH_MS3 = """
+import sys, time, ms3
+ms3.Score(sys.argv[1], read_only=True, level="c").mscx.notes()
+before = time.process_time()
+for path in sys.argv[1:]:
+    ms3.Score(path, read_only=True, level="c").mscx.notes()
+print(time.process_time() - before)
+"""
+
+
+def our_seconds(files):
+    return cpu_seconds(lambda: mg.read(files, jobs=1), 5)
+
+
 def race(job, files, **readers):
+    """Files that a peer cannot read are left out on both sides."""
     for name, reader in readers.items():
-        readable = []
-        for path in files:  # also the peer's warm-up
+        seconds = {}
+        for path in [files[0], *files]:  # the first is read twice, as the peer's warm-up
+            before = time.process_time()
             try:
                 reader(path)
-                readable.append(path)
             except Exception:
                 continue
-        ours = cpu_seconds(lambda readable=readable: mg.read(readable, jobs=1), 5)
-        theirs = cpu_seconds(
-            lambda r=reader, readable=readable: [r(path) for path in readable], 1 if ours > 0.5 else 2
-        )
-        report(f"{job}, {len(readable)} files", ours, name, theirs)
+            seconds[path] = time.process_time() - before
+        report(f"{job}, {len(seconds)} files", our_seconds(list(seconds)), name, sum(seconds.values()))
+
+
+def race_ms3(folder, its_python):
+    files = sorted(Path(folder).glob("*.mscx"))
+    run = subprocess.run([its_python, "-c", _WITH_MS3, *files], check=True, capture_output=True, text=True)
+    report(f"MuseScore, {len(files)} files", our_seconds(files), "ms3", float(run.stdout.split()[-1]))
 
 
 def verdict_with_music21(ids):
@@ -75,15 +97,16 @@ def verdict_with_music21(ids):
     return cross_val_score(LogisticRegression(max_iter=1000), tables, labels, cv=5).mean()
 
 
-def main(midi_folder=None):
+def main(midi_folder, musescore_folder, ms3_python):
     warnings.simplefilter("ignore")
     logging.disable()
     verovio.enableLog(verovio.LOG_OFF)
-    xml = [p for p in builtin.files("bach") if p.suffix == ".mxl"][::10] + builtin.files("trecento")[::12]
-    race("MusicXML", xml, music21=with_music21, verovio=with_verovio)
-    race("kern", builtin.files("palestrina")[::40], music21=with_music21, partitura=with_partitura)
-    race("ABC tunes", builtin.files("ryans")[::8], music21=with_music21)
-    race("ABC tunebook", builtin.files("kinder"), music21=with_music21)
+    if musescore_folder and ms3_python:
+        race_ms3(musescore_folder, ms3_python)
+    chorales = [path for path in builtin.files("bach") if path.suffix == ".mxl"]
+    race("MusicXML", chorales, music21=with_music21, verovio=with_verovio)
+    race("ABC", builtin.files("ryans"), music21=with_music21)
+    race("kern", builtin.files("palestrina"), music21=with_music21, partitura=with_partitura)
     with tempfile.TemporaryDirectory() as folder:
         if midi_folder is None:
             for place, path in enumerate(builtin.files("palestrina")[::40]):
@@ -105,5 +128,9 @@ def verdict():
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser()
+    for option in ("--midi", "--musescore", "--ms3"):
+        parser.add_argument(option)
+    chosen = parser.parse_args()
+    main(chosen.midi, chosen.musescore, chosen.ms3)
     verdict()

@@ -88,7 +88,9 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         commands(Path(scratch), chosen.only)
     for script, arguments in (
-        () if chosen.no_peers else (("reading.py", [chosen.midi] * bool(chosen.midi)), ("nulls.py", []))
+        ()
+        if chosen.no_peers
+        else (("reading.py", ["--midi", chosen.midi] * bool(chosen.midi)), ("nulls.py", []))
     ):
         sys.argv = [script, *arguments]
         runpy.run_path(Path(__file__).with_name(script), run_name="__main__")

@@ -2,6 +2,7 @@ import json
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -137,6 +138,16 @@ def test_the_llm_judge_abstains_resumes_and_hides_its_key(cli, server, tmp_path,
         assert "cannot be reached" in cli(*arguments, f"http://127.0.0.1:{deaf.getsockname()[1]}/v1").err
     replies += ["**B**", "Answer: A."]
     assert cli(*arguments, url).table()["answer"].to_list() == ["A", None, "B", "A"]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_stored_answers_keep_their_score(version):
+    trials = mg.blind_trials(mg.read("corpus:bach"), generator="first-order", trials=12, seed=3)
+    answers = mg.saved_answers(trials, Path(__file__).parent / "stored" / f"answers-v{version}.json")
+    assert answers == [*"AAB" * 7, "A", None, None]
+    # As melograph 0.1.0 gave them.
+    assert "".join(trials.key["real"]) == "BABABBABBBABBAAAAABAABBA"
+    assert trials.score(answers).summary["accuracy"].to_list() == pytest.approx([6 / 11, 6 / 11])
 
 
 def test_an_edit_does_what_it_says(kinder):

@@ -135,6 +135,33 @@ def test_the_store_reads_back_whole(six, tmp_path):
 def test_a_store_of_version_1_opens():
     corpus = mg.read(CASES.parent / "stored" / "notes-v1.parquet", repeats="unfold")
     assert (letters(corpus), corpus.pieces["title"][0]) == ("DGABCDGAB.G", "Case")
+    # As melograph 0.1.0 gave them.
+    assert column(corpus, "bar") == [0, 1, 1, 1, 2, 2, 1, 1, 1, 3, 3]
+    assert column(corpus, "beat") == [3, 1, 2, 3, 1, 3, 1, 2, 3, 1, 3]
+    assert column(corpus, "seconds") == [0, 0.5, 1, 1.5, 2, 3, 3.5, 4, 4.5, 5, 6]
+    measures = mg.analyze(corpus).select("entropy", "kl_divergence").row(0)
+    assert measures == pytest.approx((0.222222222, 1.695197343))
+
+
+def test_a_store_of_version_2_opens():
+    corpus = mg.read(CASES.parent / "stored" / "notes-v2.parquet", repeats="unfold")
+    voice = corpus.table().filter(part=0)
+    assert " ".join(voice["name"]) == "G#4 C4 D4 E4 F4 C4 D4 E4 F4 G4"
+    assert voice["bar"].to_list() == [0, 1, 1, 1, 1, 1, 1, 1, 1, 3]
+    assert voice.select("velocity", "instrument", "sung", "time_signature", "seconds").row(-1) == (
+        49,
+        "voice",
+        True,
+        "2/4",
+        7,
+    )
+    assert corpus.pieces.select("title", "composer", "source_path", "scribe").row(0) == (
+        "Lied",
+        "Anon.",
+        "song.mscx",
+        "A",
+    )
+    assert corpus.clefs["pitch"].tolist() == [67, 67]
 
 
 def test_a_newer_store_is_refused(tmp_path):
