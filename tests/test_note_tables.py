@@ -51,6 +51,12 @@ def test_unclear_times_are_named(text, words):
         read(text, ".csv")
 
 
+def test_a_typographic_minus_is_a_minus():
+    assert column(
+        read("onset,duration,pitch,tied\n0,1,60,1\n1,1,60,\N{MINUS SIGN}1\n", ".csv"), "duration"
+    ) == [2]
+
+
 def test_whole_seconds_are_seconds():
     assert column(read("onset (s),duration (s),pitch\n0,1,60\n1,1,62\n", ".csv"), "seconds") == [0, 1]
 

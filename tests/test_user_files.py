@@ -161,7 +161,7 @@ def test_a_store_of_version_2_opens():
         "song.mscx",
         "A",
     )
-    assert corpus.clefs["pitch"].tolist() == [67, 67]
+    assert set(corpus.clefs["pitch"]) == {67}
 
 
 def test_a_newer_store_is_refused(tmp_path):

@@ -11,7 +11,7 @@ from melograph.core.arrays import Array
 # The ways in which a quarter note is divided, and the steps in which a note's place in it is measured.
 _DIVISIONS = np.array([1, 2, 3, 4, 6, 8, 12])
 _STEPS = 240
-_WAVES = np.exp(2j * np.pi * np.outer(_DIVISIONS, np.arange(_STEPS)) / _STEPS).astype(np.complex64)
+_WAVES = np.exp(2j * np.pi * np.outer(_DIVISIONS, np.arange(_STEPS)) / _STEPS)
 _MOST_ONSETS = 256
 # Onsets with no relation to the grid give a strength of about 1 / sqrt(n). This many times that is no chance.
 _CHANCES = 3.0
@@ -38,5 +38,6 @@ def keeps_a_beat(onsets: Array, quarter: int) -> bool:
     """
     sample = onsets[:: len(onsets) // _MOST_ONSETS + 1]
     places = sample % quarter * np.int64(_STEPS) // quarter
-    strength = np.abs(np.add.reduce(_WAVES.take(places, axis=1), axis=1)).max() / len(sample)
+    resultants = _WAVES.dot(np.bincount(places, minlength=_STEPS)).tolist()
+    strength = max(map(abs, resultants)) / len(sample)
     return bool(strength >= min(_CHANCES / len(sample) ** 0.5, _SURE_STRENGTH))

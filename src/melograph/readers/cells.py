@@ -30,7 +30,8 @@ def as_number(frame: pl.DataFrame, column: str) -> pl.Series:
     if plain.null_count() == values.null_count():
         return plain.fill_nan(None)
 
-    values = values.str.normalize("NFKC").str.replace_all(r"(\d) (\d{3})\b", "$1$2")
+    values = values.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
+    values = values.str.replace_all(r"(\d) (\d{3})\b", "$1$2")
     values = values.str.replace(r"^(\d+),(\d{3}\.\d+)$", "$1$2").str.replace(r"^(\d+)\.(\d{3},\d+)$", "$1$2")
     if values.str.contains(",").any():
         # Commas are decimal unless they could all be grouping thousands.

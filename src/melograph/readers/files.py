@@ -49,6 +49,9 @@ def read_sources(sources: list[Source]) -> Corpus:
 
 def _read_once(source: Source, notices: list[Notice]) -> Iterator[tuple[Source, Found]]:
     """A file and those of its twins that hold other music, or that stand in for it because it is damaged."""
+    if not source.twins:
+        yield source, _read_file(source)
+        return
     read: list[tuple[Source, list[Piece]]] = []
     for one in (source, *source.twins):
         original = next((earlier for earlier, _ in read if is_plainly_twin(earlier, one)), None)

@@ -104,14 +104,14 @@ def _timed_in_frames(piece: Piece, division: int) -> Piece:
 
 
 def _listed(events: Any) -> list[Any]:
-    """One of symusic's lists. Most are empty, and asking for a length costs far less than a loop."""
-    return list(events) if len(events) else []
+    """One of symusic's lists. A loop over it ends in a C++ exception, which costs more than most lists."""
+    return [events[place] for place in range(len(events))]
 
 
 def _pitched_tracks(score: Any, all_pitched: bool) -> list[_Track]:
     return [
         _Track(track.name, track.program, track.notes.numpy())
-        for track in score.tracks
+        for track in _listed(score.tracks)
         if (all_pitched or not track.is_drum) and track.note_num()
     ]
 
@@ -139,9 +139,13 @@ def piece_of(score: Any, *, all_pitched: bool = False) -> Piece:
     notes = _columns(tracks)
     if np.bitwise_or.reduce(notes["onset"] | notes["duration"]) < 0:  # some time has its sign bit set
         raise ReadError("a damaged MIDI file: its times overflow")
-    tempos = {0: DEFAULT_QUARTER_SECONDS} | {t.time: t.mspq / 1e6 for t in score.tempos if t.mspq > 0}
+    tempos = {0: DEFAULT_QUARTER_SECONDS} | {
+        t.time: t.mspq / 1e6 for t in _listed(score.tempos) if t.mspq > 0
+    }
     meters = {
-        s.time: (s.numerator, s.denominator) for s in score.time_signatures if s.numerator and s.denominator
+        s.time: (s.numerator, s.denominator)
+        for s in _listed(score.time_signatures)
+        if s.numerator and s.denominator
     }
     barred = keeps_a_beat(notes["onset"], quarter)
     return Piece(
@@ -159,7 +163,7 @@ def piece_of(score: Any, *, all_pitched: bool = False) -> Piece:
 def _columns(tracks: list[_Track]) -> dict[str, Any]:
     named = {"onset": "time", "duration": "duration", "pitch": "pitch", "velocity": "velocity"}
     columns: dict[str, Any] = {
-        ours: np.concatenate([track.notes[theirs] for track in tracks]) for ours, theirs in named.items()
+        ours: _joined([track.notes[theirs] for track in tracks]) for ours, theirs in named.items()
     }
     sizes = [len(track) for track in tracks]
     columns["part"] = np.arange(len(tracks), dtype=np.int16).repeat(sizes)
@@ -170,9 +174,14 @@ def _columns(tracks: list[_Track]) -> dict[str, Any]:
     return columns
 
 
+def _joined(arrays: list[Array]) -> Array:
+    """A piano recording is one long track, which needs no copy."""
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
 def _mark_sung_track(tracks: list[_Track], score: Any) -> None:
     """Lyrics belong to no channel, so they go to the part whose notes they fit best, one syllable to one note."""
-    lyrics = [lyric for track in score.tracks for lyric in _listed(track.lyrics)]
+    lyrics = [lyric for track in _listed(score.tracks) for lyric in _listed(track.lyrics)]
     if not lyrics:
         return
     syllables = np.unique([lyric.time for lyric in lyrics if is_syllable(lyric.text)])

@@ -179,7 +179,7 @@ def _with_its_unit(
         return onset._replace(unit=QUARTERS)
 
     named = [onset.name, *(length.name for length in lengths[:1])]
-    values = np.concatenate([cells.numbers(frame, name, 0, np.inf) for name in named])
+    values = np.concatenate([cells.numbers(frame, name, 0, 1000 * LATEST) for name in named])
     is_notated = (np.abs(values * _GRID - np.rint(values * _GRID)) < _GRID_TOLERANCE).mean() > 0.95
     gaps = np.diff(np.unique(values[: frame.height]))
     if is_notated and (is_plain or has_clock or {"bar", "beat"} & set(frame.columns)):

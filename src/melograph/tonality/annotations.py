@@ -141,6 +141,8 @@ def read_annotations(corpus: Corpus, where: PathLike) -> Annotations:
     """
     corpus.require_notes()
     analyses = list(_analyses(where))
+    if not analyses:
+        raise MelographError(f"no analysis could be read from {where}")
     scores = _Scores(corpus)
     paired: dict[int, _Pairing] = {}
     for analysis in analyses:
