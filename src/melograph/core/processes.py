@@ -1,5 +1,6 @@
 """Running lists of files in other processes, which may die."""
 
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
@@ -25,6 +26,9 @@ class Pool(NamedTuple):
 def local_pool(workers: int) -> Iterator[Pool]:
     # Unlike multiprocessing, loky starts workers without running the user's script again.
     from loky import get_reusable_executor
+
+    # loky replaces a worker whose memory has grown, and warns though no work is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while", module="loky")
 
     def executor() -> Executor:
         pool: Executor = get_reusable_executor(workers, env=_ONE_THREAD)

@@ -71,12 +71,13 @@ def _read_once(source: Source, notices: list[Notice]) -> Iterator[tuple[Source, 
 
 def _read_file(source: Source) -> Found:
     found: Found
+    suffix = source.suffix
     try:
-        if source.suffix in TABLES and source.size:
+        if suffix in TABLES and source.size:
             found = [read_table(source.path, source.name, source.rows)]
         else:
-            found = list(read_bytes(_contents(source), source.suffix))
-        if source.suffix in dcml.SUFFIXES and (metadata := dcml.metadata_file(source.path)):
+            found = list(read_bytes(_contents(source), suffix))
+        if suffix in dcml.SUFFIXES and (metadata := dcml.metadata_file(source.path)):
             for item in found:
                 if isinstance(item, Piece):
                     dcml.add_metadata(item, source.path, metadata)

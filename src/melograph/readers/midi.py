@@ -36,10 +36,8 @@ class _Track:
     name: str
     program: int
     notes: dict[str, Array]
+    size: int
     has_lyrics: bool = False
-
-    def __len__(self) -> int:
-        return len(self.notes["pitch"])
 
 
 def read_midi(data: bytes) -> list[Piece | Skipped]:
@@ -110,9 +108,9 @@ def _listed(events: Any) -> list[Any]:
 
 def _pitched_tracks(score: Any, all_pitched: bool) -> list[_Track]:
     return [
-        _Track(track.name, track.program, track.notes.numpy())
+        _Track(track.name, track.program, track.notes.numpy(), size)
         for track in _listed(score.tracks)
-        if (all_pitched or not track.is_drum) and track.note_num()
+        if (all_pitched or not track.is_drum) and (size := track.note_num())
     ]
 
 
@@ -128,11 +126,12 @@ def piece_of(score: Any, *, all_pitched: bool = False) -> Piece:
     quarter = score.ticks_per_quarter
     if quarter <= 0:
         raise ReadError("it gives no ticks to a quarter note")
-    limits.check("the number of notes", sum(map(len, tracks)), limits.NOTES)
+    sizes = [track.size for track in tracks]
+    limits.check("the number of notes", sum(sizes), limits.NOTES)
     limits.check("the number of parts", len(tracks), limits.PARTS)
     _mark_sung_track(tracks, score)
     if len(tracks) > 1:
-        least = _SUBSTANTIAL * max(map(len, tracks))
+        least = _SUBSTANTIAL * max(sizes)
         end = score.end()
         tracks.sort(key=lambda track: _rank(track, least, end), reverse=True)
 
@@ -165,7 +164,7 @@ def _columns(tracks: list[_Track]) -> dict[str, Any]:
     columns: dict[str, Any] = {
         ours: _joined([track.notes[theirs] for track in tracks]) for ours, theirs in named.items()
     }
-    sizes = [len(track) for track in tracks]
+    sizes = [track.size for track in tracks]
     columns["part"] = np.arange(len(tracks), dtype=np.int16).repeat(sizes)
     columns["instrument"] = np.array([track.program for track in tracks], np.int8).repeat(sizes)
     sung = [track.has_lyrics or _NAMED_VOCAL.fullmatch(track.name) is not None for track in tracks]
@@ -200,8 +199,8 @@ def _mark_sung_track(tracks: list[_Track], score: Any) -> None:
 
 
 def _rank(track: _Track, least: float, end: int) -> tuple[bool, bool, bool, float]:
-    substantial = len(track) >= least or 2 * int(np.add.reduce(track.notes["duration"])) >= end
-    mean_pitch = int(np.add.reduce(track.notes["pitch"], dtype=np.int32)) / len(track)
+    substantial = track.size >= least or 2 * int(np.add.reduce(track.notes["duration"])) >= end
+    mean_pitch = int(np.add.reduce(track.notes["pitch"], dtype=np.int32)) / track.size
     return track.has_lyrics, bool(_NAMED_MELODY.fullmatch(track.name)), substantial, mean_pitch
 
 

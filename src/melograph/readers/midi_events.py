@@ -32,7 +32,9 @@ _GM2_MELODIC = 121
 _XG_KITS = (126, 127)
 _NO_KIT_ON_DRUM_CHANNEL = bytes((_CONTROL + DRUM_CHANNEL, 0, 0))
 _MOST_RUNNING_CONTROLLERS = 16
-_BANK_LOW_HALF = 32
+_IS_CONTROL = np.arange(256) & 0xF0 == _CONTROL
+# The bank's other half (controller 32), or a program.
+_GOES_ON_CHOOSING = (np.arange(256) == 32) | (np.arange(256) & 0xF0 == _PROGRAM)
 _XG_ON = re.compile(rb"\x43[\x10-\x1f]\x4c\x00\x00\x7e\x00")
 _XG_PART_MODE = re.compile(rb"\x43[\x10-\x1f]\x4c\x08([\x00-\x0f])\x07([\x00-\x05])")
 _GS_RESET = re.compile(rb"\x41[\x00-\x7f]\x42\x12\x40\x00\x7f\x00")
@@ -152,11 +154,8 @@ def may_choose_kits(data: bytes) -> bool:
     values = np.frombuffer(data, np.uint8)
     # Read as signed bytes, only banks 120 to 127 are that high.
     (places,) = ((values[1:-3] == 0) & (values.view(np.int8)[2:-2] >= _GM2_DRUMS)).nonzero()
-    for at in places.tolist():
-        following = data[at + 4]
-        goes_on_choosing = following == _BANK_LOW_HALF or following & 0xF0 == _PROGRAM
-        if not goes_on_choosing and data[at] & 0xF0 != _CONTROL:
-            continue
+    is_choice = _IS_CONTROL.take(values.take(places)) | _GOES_ON_CHOOSING.take(values[4:].take(places))
+    for at in places[is_choice].tolist():
         channel = _controlled_channel(data, at)
         kits = (_GM2_MELODIC,) if channel == DRUM_CHANNEL else (_GM2_DRUMS, *_XG_KITS)
         if channel is not None and data[at + 2] in kits:
@@ -177,7 +176,7 @@ def _controlled_channel(data: bytes, at: int) -> int | None:
     """The channel of a controller's status at a place, or a few short events before it under running status."""
     for start in range(at, max(at - 3 * _MOST_RUNNING_CONTROLLERS, 0), -3):
         if data[start] >= 0x80:
-            is_run = data[start] & 0xF0 == _CONTROL and data[start + 1 : at + 1].isascii()
+            is_run = _IS_CONTROL[data[start]] and data[start + 1 : at + 1].isascii()
             return data[start] & 0x0F if is_run else None
     return None
 
