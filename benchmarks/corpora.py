@@ -19,6 +19,7 @@ import symusic
 
 import melograph as mg
 
+SHORT = 0.2  # quarter notes
 # Movements of the quartets that do not have four, from the catalogues. K. 464 has a file for each.
 MOVEMENTS = {
     r"Op\.1_No\.[12346]$": 5,
@@ -105,47 +106,30 @@ def dcml(folder):
         report_agreement("  both read here, with repeats unfolded", notes_by_piece(scores.unfolded()), played)
 
 
-def shared_with(notes, midi):
-    """The most notes that score and MIDI have at one onset and pitch, as MIDI may start an upbeat later."""
-    ours = Counter(zip(np.rint(notes["onset"] * 24).astype(int).tolist(), notes["pitch"], strict=True))
-    shifts = {round(24 * (time - notes["onset"][0])) for time in np.sort(midi["time"])[:8]}
-    found = []
-    for shift in shifts:
-        onsets = np.rint(midi["time"] * 24).astype(int) - shift
-        found.append((Counter(zip(onsets.tolist(), midi["pitch"].tolist(), strict=True)) & ours).total())
-    return max(found)
-
-
 def asap(folder):
-    """A score's MIDI plays out grace notes, ornaments and tremolos, which are no notes here."""
+    """A score's MIDI plays out grace notes, ornaments and tremolos, which are no notes here.
+
+    Its repeats may be taken or not, so the version of the score that is nearer in length is compared.
+    """
     verdicts = Counter()
     for path in sorted(folder.glob("asap-dataset/**/xml_score.musicxml")):
         written = mg.read(path)
-        tracks = [
-            track.notes.numpy() for track in symusic.Score(path.with_name("midi_score.mid"), "quarter").tracks
-        ]
-        midi = {
-            name: np.concatenate([track[name] for track in tracks]) for name in ("time", "duration", "pitch")
-        }
-        size = len(midi["pitch"])
-        versions = [
-            {name: table[name].to_numpy() for name in table.columns}
-            for table in (written.table(), written.unfolded().table())
-        ]
-        notes = max(versions, key=lambda notes: shared_with(notes, midi) / max(size, len(notes["pitch"])))
-        count = len(notes["pitch"])
-        shared = shared_with(notes, midi)
-        # The MIDI's surplus is put down to ornaments if it lies wholly in notes shorter than a sixteenth.
-        long_surplus = (midi["duration"] >= 0.2).sum() - (notes["duration"] >= 0.2).sum()
-        if abs(count - size) <= 0.03 * size:
+        midi = symusic.Score(path.with_name("midi_score.mid"), "quarter")
+        durations = np.concatenate([track.notes.numpy()["duration"] for track in midi.tracks])
+        versions = (written.table(), written.unfolded().table())
+        notes = min(versions, key=lambda notes: abs(notes["onset"].max() - midi.end()))
+        surplus = len(durations) - notes.height
+        short_surplus = (durations < SHORT).sum() - (notes["duration"] < SHORT).sum()
+        if abs(surplus) <= 0.03 * len(durations):
             verdict = "within 3%"
-        elif count < size and shared >= 0.9 * count and long_surplus <= 0.01 * size:
-            verdict = "the MIDI adds short notes"
+        elif 0 < surplus <= short_surplus + 0.03 * len(durations):
+            verdict = "the MIDI's surplus is in notes shorter than a sixteenth"
         else:
             verdict = "other"
-            print(
-                f"  {path.parent.relative_to(folder)}: {count} against {size}; {shared} shared, {long_surplus} more long ones"
-            )
+        lengths = (notes["onset"] + notes["duration"]).max(), midi.end()
+        if verdict == "other" or abs(lengths[0] / lengths[1] - 1) > 0.03:
+            counts = f"{notes.height} notes in {lengths[0]:.0f} quarters against {len(durations)} in {lengths[1]:.0f}"
+            print(f"  {path.parent.relative_to(folder)}: {counts}; {verdict}")
         verdicts[verdict] += 1
     print(f"ASAP: {dict(verdicts)}")
 

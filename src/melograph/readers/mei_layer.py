@@ -106,6 +106,7 @@ class Layer:
         self.value: Ticks = QUARTER
         self.spans: list[TupletSpan] = []
         self.steps = 0
+        self.is_cue = False
         # Of the bar being read: its first note, its tuplets by their moment, its signatures and clefs,
         # and how many notes come before each space with no length.
         self.first_of_bar = 0
@@ -186,7 +187,7 @@ class Layer:
                     else self._own_length(member, element, factor)
                 )
                 note = self._note(member, element, letter, own)
-                if grace or "true" in (member.get("cue"), element.get("cue")):
+                if grace or self.is_cue or "true" in (member.get("cue"), element.get("cue")):
                     note.left_out = "grace" if grace else "cue"
                 self.notes.append(note)
         self.now += length

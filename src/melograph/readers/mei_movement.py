@@ -200,6 +200,7 @@ class Movement:
                 layers[-1].begin_bar(
                     start, self.meter, defaults, self._timed_tuplets(timed, name, voice, start)
                 )
+                layers[-1].is_cue = content.get("cue") == "true"
                 layers[-1].read(self.links.original(content))
         return layers
 

@@ -36,6 +36,8 @@ _FINAL_BARLINES = ("light-heavy", "heavy-heavy", "heavy")
 # A staff printed below this percentage of the usual size is a small one.
 _SMALL_STAFF = 90
 _MOST_SHARPS = 14
+# Some exports back up this far or more before the bar, and then come forward again by nearly as much.
+_STRAY_BACKUP = 16 * QUARTER
 
 
 class Habits(NamedTuple):
@@ -139,6 +141,7 @@ class Part:
         duration: Ticks = 0
         chord = cue = grace = False
         flags = 0
+        overshoot: Ticks = 0
         for element in self.elements:
             tag = element.tag
             if event and tag in _OF_EVENT:
@@ -176,7 +179,11 @@ class Part:
             if event == "backup":
                 now -= duration
                 if now - start < SLACK:
+                    overshoot = start - now
                     now = start
+            elif event == "forward" and min(overshoot, duration) > _STRAY_BACKUP:
+                now += max(duration - overshoot, 0)
+                overshoot -= duration
             elif grace:
                 if step:
                     self.draft.left_out["grace"].append(now)
