@@ -10,15 +10,18 @@ import numpy as np
 import symusic
 
 import melograph as mg
+from melograph.sequences.lines import melodies, parts
 
-corpus = mg.read(sys.argv[1])[1::2]  # the rules were chosen on the other half
+# The songs without their drafts. The rules were chosen on the other half.
+files = sorted(Path(sys.argv[1]).glob("*/???.mid"))[1::2]
+corpus = mg.read(files)
 named = np.array(
     [names.index("MELODY") if "MELODY" in names else -1 for names in corpus.pieces["parts"].to_list()]
 )
 print(f"the melody track is part 0 in {np.mean(named == 0):.1%} of {len(corpus)} files")
 
 unnamed = []
-for path in sorted(Path(sys.argv[1]).rglob("*.mid"))[1::2]:
+for path in files:
     score = symusic.Score(path)
     for track in score.tracks:
         track.name = track.name[::-1]
@@ -33,8 +36,11 @@ def notes(source, rows):
 
 truth = notes(corpus, corpus.notes["part"] == named[corpus.notes.owners])
 merged = corpus.merge_parts()
-for name, source in (("melograph", merged), ("top note of each onset", merged.with_columns(performed=False))):
-    found = notes(source, mg.to_sequences(source).notes)
+for name, lines in (
+    ("melograph", melodies(merged)),
+    ("top note of each onset", parts(merged.with_columns(performed=False)).tops()),
+):
+    found = notes(merged, lines.rows)
     print(
         f"{name}: precision {len(found & truth) / len(found):.0%}, recall {len(found & truth) / len(truth):.0%}"
     )

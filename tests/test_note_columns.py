@@ -97,3 +97,8 @@ def test_a_loss_of_notes_is_told(cli, tmp_path):
     assert [line for line in cli("notes", tmp_path).err.splitlines() if "left out" in line] == [
         "many.abc: left out 2 of 4 notes (2 grace notes)."
     ]
+
+
+def test_a_piano_roll_names_black_keys_as_the_score_does_and_white_ones_plainly():
+    axes = mg.plot_keys(mg.keys(abc("^B, ^G c"), per_note=True))
+    assert [axes.yaxis.get_major_formatter()(pitch, 0) for pitch in (60, 68)] == ["C4", "G#4"]

@@ -15,6 +15,8 @@ from melograph.core.pitches import parse_note_name, pitch_name
 from melograph.corpus.spelling import key_name
 from melograph.plots.canvas import COLOURS, axes_or_new, plain
 
+_BLACK_KEYS = (1, 3, 6, 8, 10)
+
 
 def _times(notes: pl.DataFrame) -> tuple[Array, Array, str]:
     """Starts, lengths and their unit: quarter notes, or seconds in a performance with no beat."""
@@ -39,7 +41,9 @@ def _roll(notes: pl.DataFrame, axes: Axes) -> PolyCollection:
         MultipleLocator(12 if np.ptp(pitch) > 30 else 2 if np.ptp(pitch) < 16 else 4)
     )
     rarest_first = notes["name"].value_counts().sort("count", "name")["name"]
-    spellings = {note[0] % 12: note[1] for note in map(parse_note_name, rarest_first) if note}
+    # The axis is a keyboard, on which a B# is still at C.
+    named = filter(None, map(parse_note_name, rarest_first))
+    spellings = {height % 12: spelling for height, spelling in named if height % 12 in _BLACK_KEYS}
     axes.yaxis.set_major_formatter(lambda value, _: pitch_name(int(value), spellings.get(int(value) % 12)))
     limits = {"xlim": (start.min(), (start + length).max()), "ylim": (pitch.min() - 1.5, pitch.max() + 1.5)}
     axes.set(xlabel=f"time ({unit})", ylabel="pitch", title=plain(notes["piece"][0]), **limits)
