@@ -43,8 +43,8 @@ def plot_scatter(
     if 1 < len(groups) <= _MOST_IN_LEGEND:
         # A long legend would cover the points.
         below = {"ncols": 3, "loc": "upper center", "bbox_to_anchor": (0.5, -0.15)}
-        place: dict[str, Any] = below if len(groups) > _MOST_AMONG_POINTS else {}
-        axes.legend(frameon=False, fontsize=8, markerscale=6 / size, **place)
+        position: dict[str, Any] = below if len(groups) > _MOST_AMONG_POINTS else {}
+        axes.legend(frameon=False, fontsize=8, markerscale=6 / size, **position)
     axes.set(xlabel=axis_title(x), ylabel=axis_title(y))
     return axes
 
