@@ -81,6 +81,12 @@ def test_romantext_chords(numeral, tones, tmp_path):
     assert {tone for tone in range(12) if read_romantext(path).chords[0].tones >> tone & 1} == tones
 
 
+def test_an_analysis_that_does_not_write_a_repeat_out_keeps_the_written_score(tmp_path):
+    (path := tmp_path / "a.rntxt").write_text("m1 C: I\nm2 V\nm3 I\nm4 V\n")
+    corpus = abc("CEGc | GBdg | C3/2 D/8 E19/8 |: GBdg :|")
+    assert len(mg.read_annotations(corpus, path).keys) == len(corpus.notes)
+
+
 def test_a_key_change_in_a_second_ending_counts(tmp_path):
     (path := tmp_path / "a.rntxt").write_text("Time Signature: 3/4\nm1 C: I\nm2a V\nm2b e: V\nm3 i\n")
     annotations = mg.read_annotations(abc("C E G |1 G B D :|2 B ^D ^F | E G B |]", "M:3/4\nL:1/4\nK:C"), path)

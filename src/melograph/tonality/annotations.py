@@ -26,6 +26,8 @@ from melograph.tonality.romantext import read_romantext
 log = logging.getLogger("melograph")
 # In its worse half, at least this share of a score's sound must be tones of the analyst's chords.
 LEAST_FIT = 0.7
+# Any analysis fits the unfolded score about as well as the written one, since both have the same bar numbers.
+_CLEARLY_BETTER = 0.02
 # An analysis is tried on this many of the pieces that share its name or its folder.
 _MOST_CANDIDATES = 50
 
@@ -122,9 +124,12 @@ def _best_pairing(corpus: Corpus, analysis: Analysis, places: list[int]) -> _Pai
     pairings = []
     for place in places[:_MOST_CANDIDATES]:
         piece = corpus[place]
-        pairings.append(_Pairing(analysis, place, piece.as_written(), align(piece, analysis)))
+        pairing = _Pairing(analysis, place, piece.as_written(), align(piece, analysis))
         if len(piece.spans):
-            pairings.append(_Pairing(analysis, place, piece.unfolded(), align(piece.unfolded(), analysis)))
+            played = align(piece.unfolded(), analysis)
+            if played.fit > pairing.alignment.fit + _CLEARLY_BETTER:
+                pairing = _Pairing(analysis, place, piece.unfolded(), played)
+        pairings.append(pairing)
     return max(pairings, key=lambda pairing: pairing.alignment.fit)
 
 
