@@ -14,7 +14,7 @@ from melograph.readers.bars import FREE
 from melograph.readers.draft import NOTE_WIDTH, Draft
 from melograph.readers.durations import WHOLE, Ticks
 from melograph.readers.form import Span, marks_within, play_order
-from melograph.readers.piece import Piece, Skipped, as_movements
+from melograph.readers.piece import Piece, Skipped, as_movements, describe
 from melograph.readers.signs import Sign
 from melograph.readers.staves import Clef, Staff, is_syllable
 from melograph.readers.text import lines_of
@@ -106,7 +106,7 @@ class _Tune:
 
     def _header(self, name: str, value: str) -> None:
         if name in _RECORDS:
-            self.draft.describe(_RECORDS[name], fields.plain_text(value))
+            describe(self.draft.about, _RECORDS[name], fields.plain_text(value))
         elif name == "M":
             self.meter = fields.parse_meter(value)
         elif name == "L":

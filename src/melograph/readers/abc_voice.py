@@ -13,9 +13,10 @@ from melograph.readers.draft import DURATION, FLAGS, NOTE_WIDTH, PART, PITCH, SP
 from melograph.readers.durations import WHOLE, Ticks, scaled
 from melograph.readers.signs import AT_BAR_END, Mark, Sign, mark_in, passes_in
 
-_LENGTH = r"\d*(?:/\d*)*"
+_LENGTH = r"[0-9/]*+"
 _PASSES = r"\d+(?:[,-]\d+)*"
-_TOKENS = rf"""[_^=]{{0,2}}[A-Ga-g][,']*{_LENGTH} | [zxZX]{_LENGTH}
+# A plain note and a plain barline come first, as they are most of a tune.
+_TOKENS = rf"""[A-Ga-g][,']*+{_LENGTH} | \|(?![|:\[\]\d]) | [_^=]{{1,2}}[A-Ga-g][,']*+{_LENGTH} | [zxZX]{_LENGTH}
     | (?:\[\|\]|\[\||:*\|\]?|::)(?:\[\|\]|\|\]?|:)*(?:\[?{_PASSES})? | :+\] | \[{_PASSES}
     | "(?:[^"\\]|\\"(?=[A-Za-z][^"]*")|\\)*"?
     | ![^!\s|\[\]]+! | ![A-Za-z.]+(?:\ [A-Za-z.]+)+! | \+[^+\s|]*\+ | \{{[^}}|]*\}}?
@@ -143,6 +144,8 @@ class Voice:
                 continue
             if token == "|":
                 voice.barline()
+                if plain is not _NONE_PLAIN:  # a barline only ends what is pending
+                    continue
             elif token[0] == "[" and token[2:3] == ":" and token[1].isalpha():
                 voice = field(token[1], token[3:-1].strip())
             elif (written := voice.known.get(token) or voice._other(token)) is not None:

@@ -1,6 +1,7 @@
 """From barlines and time signatures to the table of bars."""
 
 from fractions import Fraction
+from itertools import pairwise
 from typing import NamedTuple
 
 from melograph.core.errors import ReadError
@@ -44,13 +45,11 @@ def bar_table(barlines: list[Barline], end: Ticks, quarter: int) -> list[Bars]:
     """
     rows: list[Bars] = []
     barlines = _with_pickup_in_the_main_meter(barlines)
-    stops = [line[0] for line in barlines[1:]]
-    stops.append(end)
     regular: Meter | None = None
     next_number = 1
     unfilled: Ticks = 0
     full: Ticks = 0
-    for (start, number, meter), stop in zip(barlines, stops, strict=True):
+    for (start, number, meter), (stop, _, _) in pairwise([*barlines, (end, None, FREE)]):
         length = stop - start
         if meter == regular and length == full and (number is None or number == next_number):
             next_number += 1

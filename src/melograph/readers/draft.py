@@ -163,7 +163,7 @@ class _Score:
         except struct.error:  # some time is a fraction of a tick
             flat = np.array(self._rescaled_notes(), np.int64)
         table = flat.reshape(-1, NOTE_WIDTH).T
-        self.latest = int(table[: DURATION + 1].max())
+        self.latest = int(flat[flat.argmax()])  # only times can be large, and this is faster than `max`
         self.notes: dict[str, Any] = dict(zip(ROW, table, strict=True))
         self.staves = draft.staves
         if not _is_bare(draft):

@@ -4,6 +4,7 @@ import html
 import re
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from itertools import count
 
 from melograph.core import instruments, limits
@@ -50,6 +51,15 @@ class _Spine:
     voice: int = 0
     sings: Staff | None = None
     ossia: bool = False
+
+
+@lru_cache(maxsize=4096)
+def _barline_of(token: str) -> tuple[int | None, bool]:
+    """A barline's number, and whether it may say more than that."""
+    written = _BAR_NUMBER.match(token)
+    if not written:
+        return None, True
+    return int(written[1]), written.end() < len(token) or token[1] == "="
 
 
 class _Score:
@@ -130,8 +140,7 @@ class _Score:
     def barline(self, token: str) -> None:
         draft = self.draft
         now = self.now
-        written = _BAR_NUMBER.match(token)
-        number = int(written[1]) if written else None
+        number, has_signs = _barline_of(token)
         if draft.barlines[-1][0] == now:
             known = draft.barlines.pop()[1]
             number = known if number is None else number
@@ -142,7 +151,7 @@ class _Score:
                 draft.barlines[-1] = (start, number - 1, meter)
         draft.barlines.append((now, number, self.meter))
 
-        if not written or written.end() < len(token) or token[1] == "=":
+        if has_signs:
             self._barline_signs(token)
         while self.pending_jumps:
             draft.marks.append(self.pending_jumps.pop()._replace(at=now))

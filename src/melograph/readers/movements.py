@@ -127,7 +127,7 @@ def movements_of(
     order : list of spans, optional
         The playing order, where the file spells it out.
     """
-    if not barlines or (not seams.closing and not seams.headings and not seams.restated - {0}):
+    if not barlines or {0, end}.issuperset((*seams.closing, *seams.headings, *seams.restated)):
         return [Movement(0, end, marks)]
     starts = [0, *(at for at in _fresh_starts(barlines, seams, sung) if 0 < at < end)]
     if order is not None:

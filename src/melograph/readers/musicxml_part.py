@@ -3,6 +3,8 @@
 from itertools import chain
 from typing import NamedTuple
 
+from lxml import etree
+
 from melograph.core import limits
 from melograph.core.errors import ReadError
 from melograph.core.instruments import GUITARS, UNKNOWN, program_named
@@ -29,7 +31,8 @@ _OF_EVENT = frozenset((
     "fermata", "breath-mark", "text", "notehead",
 ))  # fmt: skip
 _OTHERS = ("measure", "attributes", "barline", "sound", "words", "rehearsal", "segno", "coda", "metronome")
-_PLAYBACK = frozenset(("print-object", "dynamics", "time-only"))
+# Few notes have these attributes, and one search of a part for each costs less than a look at every note.
+_PLAYBACK = [etree.XPath(f"measure/note/@{name}/..") for name in ("print-object", "dynamics", "time-only")]
 _TIE_FLAGS: dict[str | None, int] = {"start": TIED, "stop": TIE_STOP, "continue": TIED | TIE_STOP}
 _STAFF_TYPES = {"ossia": "ossia", "editorial": "ossia", "cue": "cue", "alternate": "tablature"}
 _FINAL_BARLINES = ("light-heavy", "heavy-heavy", "heavy")
@@ -80,6 +83,8 @@ class Part:
         self.elements = chain(content.iter(*_EVENTS, *_OF_EVENT, *_OTHERS), self.measures[:1])
         next((element for element in self.elements if element.tag == "measure"), None)
 
+        self.with_playback = {note for search in _PLAYBACK for note in search(content)}  # type: ignore[union-attr]
+
         texts = texts_of(entry)
         self.name = texts.get("part-name", "")
         self.instrument, self.program = values.instruments_in(texts)
@@ -111,6 +116,8 @@ class Part:
         self.details: dict[str, list[Element]] = {}
 
     def _part_of(self, staff: str | None) -> int:
+        if staff in self.parts:
+            return self.parts[staff]
         plain = str(int(number(staff or "1")))
         if plain not in self.parts:
             self.parts[plain] = self.draft.add_staff(
@@ -133,6 +140,7 @@ class Part:
         notes = self.draft.notes
         known = self.known
         lengths = self.lengths
+        with_playback = self.with_playback
         stretch = self.stretches.get(place)
         now = onset = end = start
         event = ""
@@ -199,11 +207,11 @@ class Part:
                     self.draft.left_out["cue"].append(onset)
                 elif step and duration > 0:
                     written = step, alter, octave, staff, voice
-                    first_row = len(notes)
-                    for pitch, spelling, part, layer in known.get(written) or self._sounding(*written):
+                    sounding = known.get(written) or self._sounding(*written)
+                    for pitch, spelling, part, layer in sounding:
                         notes += (onset, duration, pitch, spelling, part, layer, flags)
-                    if not _PLAYBACK.isdisjoint(note.keys()):  # one look for all three, as few notes have any
-                        self._playback(note, first_row)
+                    if with_playback and note in with_playback:
+                        self._playback(note, len(notes) - NOTE_WIDTH * len(sounding))
                     if syllable and is_syllable(syllable):
                         self.draft.staves[self.parts[staff]].syllables += 1
 

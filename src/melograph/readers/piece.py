@@ -85,6 +85,8 @@ def describe(about: dict[str, str], record: str, text: str | None) -> None:
 
 def in_force(settings: Mapping[Any, Any], start: Ticks, stop: Ticks) -> list[tuple[Any, Any]]:
     """The changes of a setting from `start` to `stop`, beginning with the one that holds at `start`."""
+    if len(settings) == 1 and start in settings:  # as in most pieces
+        return list(settings.items())
     rows: list[tuple[Any, Any]] = []
     for at in sorted(settings):
         if at <= start:
@@ -115,7 +117,7 @@ def assemble(
 ) -> Corpus:
     """Pieces as a corpus. All array work happens here, once for many: its cost would dwarf reading a short tune."""
     table = _pieces_table(ids, pieces)
-    merged = merge_ties(in_order(_notes(pieces)), table["ticks_per_quarter"].to_numpy())
+    merged = merge_ties(_notes(pieces), table["ticks_per_quarter"].to_numpy())
     notes = _without_played_out_ornaments(merged)
     side_tables = {
         name: _stack(name, [getattr(piece, name) for piece in pieces]) for name in schema.SIDE_TABLES
@@ -125,19 +127,20 @@ def assemble(
 
 
 def _notes(pieces: Sequence[Piece]) -> Ragged:
+    """All the pieces' notes, in order."""
     sizes = [len(piece.notes.get("pitch", ())) for piece in pieces]
     columns = {}
     for name in set().union(*(piece.notes for piece in pieces)):
         kind, default = schema.NOTES[name]
-        defaults = (
-            np.full(max(sizes), default, kind) if any(name not in p.notes for p in pieces) else np.zeros(0)
-        )
+        defaults = np.broadcast_to(np.array(default, kind), max(sizes))
         stretches = [
             p.notes[name] if name in p.notes else defaults[:size]
             for p, size in zip(pieces, sizes, strict=True)
         ]
-        columns[name] = np.concatenate(stretches, dtype=kind, casting="unsafe")
-    return schema.notes_of(offsets_of(sizes), **columns)
+        columns[name] = np.concatenate(stretches)
+    # Columns that no piece gives are added after sorting, which they do not need.
+    given = Ragged(offsets_of(sizes), columns)
+    return schema.notes_of(given.offsets, **(in_order(given) if "part" in columns else given).columns)
 
 
 def _pieces_table(ids: Sequence[str], pieces: Sequence[Piece]) -> pl.DataFrame:
