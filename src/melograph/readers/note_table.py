@@ -92,7 +92,7 @@ def from_frame(frame: Any, name: str = "table", first_row: int = 1) -> Corpus:
 
     part, part_names = _numbered(frame, "part", owners)
     times = times_in(frame, owners)
-    onset, duration = _ticks(times, pack(owners, part), (own_ticks * finer)[owners])
+    onset, duration = _ticks(times, owners, part, (own_ticks * finer)[owners])
     onsets = Onsets(owners, onset, own_ticks * finer)
     columns = _note_columns(frame, owners, about["spelled"].fill_null(True).to_numpy())
     notes = in_order(schema.notes_of(offsets, onset=onset, duration=duration, part=part, **columns))
@@ -104,7 +104,7 @@ def from_frame(frame: Any, name: str = "table", first_row: int = 1) -> Corpus:
         ticks_per_quarter=onsets.resolution,
         performed=cells.truths(facts, "performed")
         if "performed" in facts.columns
-        else _look_played(notes, onsets),
+        else _look_played(notes, onsets) | times.in_seconds,
         barred=numbered | ("bar" not in frame.columns and not times.in_seconds),
     )
     return Corpus(
@@ -206,18 +206,18 @@ def _numbered(frame: pl.DataFrame, column: str, owners: Array) -> tuple[Array, p
     return numbers.astype(np.int64), listed["name"]
 
 
-def _ticks(times: Times, line: Array, quarter: Array) -> tuple[Array, Array]:
+def _ticks(times: Times, owners: Array, part: Array, quarter: Array) -> tuple[Array, Array]:
     """Onsets and durations. With no onsets notes follow each other, and with no durations each lasts to the next."""
     unit = quarter / DEFAULT_QUARTER_SECONDS if times.in_seconds else quarter
     start = times.seconds if times.in_seconds else times.quarters
     duration = quarter if times.duration is None else np.rint(times.duration * unit)
     if start is None:
-        lengths = pl.DataFrame({"line": line, "length": duration})
+        lengths = pl.DataFrame({"line": pack(owners, part), "length": duration})
         onset = lengths.select(pl.col("length").cum_sum().over("line")).to_series().to_numpy() - duration
     else:
         onset = np.rint(start * unit)
     if times.duration is None and start is not None:
-        moments = pl.DataFrame({"line": line, "onset": onset})
+        moments = pl.DataFrame({"line": pack(owners, part), "onset": onset})
         gaps = moments.unique().sort("line", "onset").with_columns(gap=-pl.col("onset").diff(-1).over("line"))
         gap = moments.join(gaps, on=["line", "onset"], maintain_order="left")["gap"].to_numpy()
         duration = np.where(np.isnan(gap), quarter, gap)
@@ -277,9 +277,12 @@ def _has_bar_numbers(frame: pl.DataFrame, owners: Array) -> Array:
 
 
 def _look_played(notes: Ragged, onsets: Onsets) -> Array:
-    gaps = np.diff(notes["onset"], prepend=0)
-    tiny = (gaps > 0) & (gaps < _TINY_GAP * onsets.resolution[notes.owners])
-    played: Array = np.bincount(notes.owners, tiny) > _SHARE_OF_TINY_GAPS * notes.sizes
+    gaps = np.diff(notes["onset"])
+    # Few gaps are small, so only those are looked at piece by piece.
+    rows = np.flatnonzero((gaps > 0) & (gaps < int(_TINY_GAP * onsets.resolution.max()) + 1))
+    owners = onsets.owners[rows + 1]
+    tiny = gaps[rows] < _TINY_GAP * onsets.resolution[owners]
+    played: Array = np.bincount(owners, tiny, len(notes.sizes)) > _SHARE_OF_TINY_GAPS * notes.sizes
     return played
 
 
