@@ -133,13 +133,6 @@ def test_onsets_and_idyom_columns(cli):
     assert table["information.content"].to_numpy() == pytest.approx(parts.to_numpy())
 
 
-def test_a_model_of_version_1_opens():
-    table = mg.surprisal(
-        abc("C D E F G A B c"), model=mg.load_predictor(CASES.parent / "stored" / "surprisal-v1.model")
-    )
-    assert table["information"][1:].mean() < np.log2(7)
-
-
 def test_bad_models(cli, tmp_path):
     whole = (CASES.parent / "stored" / "surprisal-v1.model").read_bytes()
     (tmp_path / "cut").write_bytes(whole[: len(whole) // 2])

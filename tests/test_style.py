@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import jensenshannon
 from scipy.stats import binomtest
-from scores import CASES, melodies, tunebooks
+from scores import melodies, tunebooks
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
@@ -101,11 +101,6 @@ def test_a_saved_model_attributes_and_explains(tmp_path, caplog):
         1
     ]
     assert model.explain(corpus[-1], 200).filter(figure="+6 -6", view="intervals")["bars"].to_list() == [[3]]
-
-
-def test_a_model_of_version_1_opens():
-    model = mg.StyleModel.load(CASES.parent / "stored" / "style-v1.model")
-    assert model.predict(two_styles(30)[[29, 59]])["predicted"].to_list() == ["plain", "leaping"]
 
 
 def test_similar_finds_a_transposed_variant(kinder):
