@@ -13,7 +13,7 @@ import peers
 import polars as pl
 
 import melograph as mg
-from melograph.readers.discover import discover
+from melograph.io.discover import discover
 
 TOLERANCE = 0.03  # quarter notes: abc2midi rounds to its ticks
 

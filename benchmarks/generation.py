@@ -7,8 +7,8 @@ import polars as pl
 from clock import cpu_seconds
 
 import melograph as mg
-from melograph.corpus.builtin import SIX
-from melograph.memory.melodies import GRID
+from melograph.features.melodies import GRID
+from melograph.io.builtin import SIX
 
 logging.disable()
 ryans = mg.read("corpus:ryans")

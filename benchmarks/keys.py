@@ -14,9 +14,9 @@ import numpy as np
 from clock import cpu_seconds, report
 
 import melograph as mg
-from melograph.corpus import builtin
-from melograph.sequences.tonic import PROFILES
+from melograph.io import builtin
 from melograph.studies.keys import cross_validated
+from melograph.tonality.home import PROFILES
 
 
 def profile_hmm(notes, profiles, cost):

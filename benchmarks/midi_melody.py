@@ -10,7 +10,7 @@ import numpy as np
 import symusic
 
 import melograph as mg
-from melograph.sequences.lines import melodies, parts
+from melograph.features.lines import melodies, parts
 
 # The songs without their drafts. The rules were chosen on the other half.
 files = sorted(Path(sys.argv[1]).glob("*/???.mid"))[1::2]

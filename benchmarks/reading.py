@@ -22,7 +22,7 @@ import verovio
 from clock import cpu_seconds, python, report, wall_seconds
 
 import melograph as mg
-from melograph.corpus import builtin
+from melograph.io import builtin
 
 
 def with_music21(path):

@@ -18,7 +18,7 @@ import polars as pl
 from clock import cpu_seconds
 from polars.testing import assert_frame_equal
 
-from melograph.corpus import builtin
+from melograph.io import builtin
 
 CHORALE = builtin.root() / "bach" / "bwv66.6.mxl"
 TOLERANCE = 1e-6  # the mixture sums single-precision terms, in an order that is free to change

@@ -18,7 +18,7 @@ from pathlib import Path
 from clock import wall_seconds, watched
 
 import melograph as mg
-from melograph.corpus import builtin
+from melograph.io import builtin
 
 PIECE = str(builtin.root() / "bach" / "bwv66.6.mxl")
 

@@ -15,7 +15,7 @@ import polars as pl
 from clock import watched
 
 import melograph as mg
-from melograph.core.output import write_tables
+from melograph.io.table_files import write_tables
 
 scratch = Path(sys.argv[1])
 scratch.mkdir(exist_ok=True)

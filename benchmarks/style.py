@@ -7,7 +7,7 @@ import polars as pl
 from clock import cpu_seconds, report, wall_seconds
 
 import melograph as mg
-from melograph.corpus.builtin import SIX
+from melograph.io.builtin import SIX
 
 
 def accuracy(name, corpus, kinds=("pitch", "full")):

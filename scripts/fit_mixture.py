@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 
 import melograph as mg
-from melograph.core.workers import thread_map
-from melograph.memory import kernel, mixture
-from melograph.memory.design import VIEWS
-from melograph.memory.melodies import Melodies, melody_lines
+from melograph._util.workers import thread_map
+from melograph.features.melodies import Melodies, melody_lines
+from melograph.prediction import kernel, mixture
+from melograph.prediction.design import VIEWS
 
 FIRST_INERTIA = 10_000
 # How much of the inertia that all this learning builds up is kept, and so how fast a user's corpus moves it.

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import melograph as mg
-from melograph.sequences import tracker
+from melograph.tonality import tracker
 
 weights = mg.train_tracker(mg.built_in_annotations()).weights
 Path(tracker.__file__).with_name("tracker.json").write_text(json.dumps(weights.round(4).tolist()) + "\n")

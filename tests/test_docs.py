@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import melograph as mg
-from melograph.core.catalogue import MEASURES
-from melograph.corpus import builtin
+from melograph.io import builtin
+from melograph.measures.catalogue import MEASURES
 
 ROOT = Path(__file__).parents[1]
 PAGES = {

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scores import melodies
 
 import melograph as mg
-from melograph.core.catalogue import MAIN_MEASURES
+from melograph.measures.catalogue import MAIN_MEASURES
 
 
 def check(counts, weighted, eta):

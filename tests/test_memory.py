@@ -11,8 +11,8 @@ from scipy.stats import entropy
 from scores import CASES, abc, melodies, tunebooks
 
 import melograph as mg
-from melograph.core.archive import write_archive
-from melograph.memory.ppm import text_of
+from melograph.io.archive import write_archive
+from melograph.prediction.ppm import text_of
 
 PREDICTORS = [{"predictor": "ppm"}, {"given": "pitch"}, {"given": "all"}]
 

@@ -76,7 +76,7 @@ def test_small_notes_sound_unless_muted_and_grace_notes_take_no_time():
     cue = mscx_chord("D", more="<small>1</small>", in_note="<play>0</play>")
     corpus = one_bar(mscx_chord("B", more="<acciaccatura/>") + small + cue + mscx_chord("E"), count=3)
     assert corpus.table().select("onset", "pitch").rows() == [(0, 60), (2, 64)]
-    assert {notice.kind: notice.notes for notice in corpus.notices} == {"grace": 1, "cue": 1}
+    assert {notice.kind: notice.count for notice in corpus.notices} == {"grace": 1, "cue": 1}
 
 
 def test_an_ottava_moves_the_notes_under_it():

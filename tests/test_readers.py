@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from scores import CASES, abc, column, edges, kern, letters, melodies, midi_bytes, read, xml_note, xml_text
 
 import melograph as mg
-from melograph.corpus import builtin
+from melograph.io import builtin
 
 EXPECTED = json.loads((CASES / "expected.json").read_text())
 

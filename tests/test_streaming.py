@@ -8,7 +8,7 @@ import pytest
 from fatal import Fatal
 
 import melograph as mg
-from melograph.corpus import builtin
+from melograph.io import builtin
 from melograph.streaming import run
 
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scores import abc, melodies
 
 import melograph as mg
-from melograph.sequences.tracker_kernel import best_path, forward_backward
-from melograph.tonality.romantext import read_romantext
+from melograph.io.annotations.romantext import read_romantext
+from melograph.tonality.tracker_kernel import best_path, forward_backward
 
 IN_C = "[C,EGc] [F,FAc] [G,DGB] [C,EGc] | [A,EAc] [F,DAd] [G,FGB] [C,EGc] |"
 IN_E = "[E,^GBe] [A,A^ce] [B,^FB^d] [E,^GBe] | [^C^G^ce] [A,^F^c^f] [B,AB^d] [E,^GBe] |"

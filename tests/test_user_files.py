@@ -33,10 +33,10 @@ from test_movements import TWO_MOVEMENTS
 from xlsxwriter import Workbook
 
 import melograph as mg
-from melograph.core.errors import ReadError
-from melograph.corpus import builtin
-from melograph.readers.formats import READERS, read_bytes
-from melograph.readers.piece import Piece, assemble
+from melograph._util.errors import ReadError
+from melograph.io import builtin
+from melograph.io.formats import READERS, read_bytes
+from melograph.io.piece import Piece, assemble
 
 TUNE = "X:1\nT:Bourrée à deux, très vite\nL:1/4\nK:C\nC D E C |\n"
 

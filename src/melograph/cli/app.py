@@ -2,16 +2,17 @@
 
 import inspect
 import logging
+import re
 import sys
 from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
+from melograph._util.errors import MelographError, UsageError
+from melograph.choices import Repeats
 from melograph.cli.run import Run
-from melograph.core.choices import Repeats
-from melograph.core.errors import MelographError, UsageError
 
 app = typer.Typer(
     help="Scores as graphs of note transitions: information, style, memory and surprise.",
@@ -22,12 +23,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-Inputs = Annotated[
-    list[str], Argument(metavar="INPUT...", help="Files, folders, or corpus:NAME (see `melograph corpora`).")
-]
-
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run the chunks on this Dask scheduler.")]
 
 
 def _shared(
@@ -107,10 +102,24 @@ def _spread(arguments: list[str]) -> list[str]:
     return words
 
 
+class _InFlags(logging.Formatter):
+    """Shows the options that the library names, as `folds` or `folds=3`, as flags."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return re.sub(r"`([a-z_]+)(?:=([^`]+))?`", _as_flag, record.getMessage())
+
+
+def _as_flag(named: re.Match[str]) -> str:
+    flag = "--" + named[1].replace("_", "-")
+    return f"{flag} {named[2]}" if named[2] else flag
+
+
 def main(arguments: list[str] | None = None) -> None:
     log = logging.getLogger("melograph")
     log.setLevel(logging.INFO)
-    log.addHandler(handler := logging.StreamHandler(sys.stderr))
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_InFlags())
+    log.addHandler(handler)
     try:
         app(_spread(sys.argv[1:] if arguments is None else arguments), prog_name="melograph")
     except (MelographError, MemoryError, OSError) as error:

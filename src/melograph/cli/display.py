@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 import melograph as mg
-from melograph.corpus.builtin import SIX
+from melograph.io.builtin import SIX
 
 _MOST_ROWS = 30
 

@@ -6,8 +6,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import melograph as mg
-from melograph.core.catalogue import MAIN_MEASURES
-from melograph.core.choices import Features
+from melograph.choices import Features
+from melograph.measures.catalogue import MAIN_MEASURES
 
 if TYPE_CHECKING:
     from collections.abc import Callable

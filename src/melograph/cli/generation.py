@@ -6,12 +6,18 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 import melograph as mg
-from melograph.cli.app import Inputs, command
-from melograph.cli.memory import GivenOption, Model, Train, saved_predictor
+from melograph._util.errors import UsageError
+from melograph.choices import SCORE_SUFFIXES, TABLE_SUFFIXES, Direction, GeneratorName
+from melograph.cli.app import command
+from melograph.cli.memory import saved_predictor
+from melograph.cli.options import (
+    GivenOption,
+    Inputs,
+    Model,
+    Train,
+)
 from melograph.cli.run import Run
-from melograph.core.choices import SCORE_SUFFIXES, TABLE_SUFFIXES, Direction, GeneratorName
-from melograph.core.errors import UsageError
-from melograph.core.pitches import parse_pitch
+from melograph.theory.pitches import parse_pitch
 
 Pitch = Annotated[str | None, Option(metavar="PITCH", help="Such as G4, or 67.")]
 

@@ -5,19 +5,19 @@ from typing import Annotated, Literal
 from typer import Option
 
 import melograph as mg
-from melograph.cli.app import Inputs, Scheduler, command
+from melograph._util.errors import UsageError
+from melograph.choices import FIGURE_SUFFIXES, GRAPH_SUFFIXES, Rule
+from melograph.cli.app import command
+from melograph.cli.options import (
+    Inputs,
+    Lines,
+    Order,
+    Preset,
+    Scheduler,
+    View,
+)
 from melograph.cli.run import Run
-from melograph.core.choices import FIGURE_SUFFIXES, GRAPH_SUFFIXES, LinesName, PresetName, Rule, ViewName
-from melograph.core.errors import UsageError
 
-Preset = Annotated[
-    PresetName, Option(help="network: all parts' pitches, repeats unfolded. melody: the top line's degrees.")
-]
-Order = Annotated[int, Option(min=1, metavar="K", help="Notes that a node remembers.")]
-View = Annotated[ViewName | None, Option(help="How notes are named.  [default: as the preset says]")]
-Lines = Annotated[
-    LinesName | None, Option(help="Every part, or the melody alone.  [default: as the preset says]")
-]
 Pool = Annotated[bool, Option("--pool", help="Sum the graphs of each label.")]
 
 

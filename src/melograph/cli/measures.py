@@ -5,17 +5,24 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 import melograph as mg
-from melograph.cli.app import Inputs, Scheduler, command
-from melograph.cli.graphs import Lines, Order, Preset, View
+from melograph._util.errors import UsageError
+from melograph.choices import RESULT_SUFFIXES, TABLE_SUFFIXES
+from melograph.cli.app import command
+from melograph.cli.options import (
+    By,
+    Inputs,
+    Lines,
+    Order,
+    Preset,
+    Scheduler,
+    View,
+)
 from melograph.cli.run import Run
-from melograph.core.catalogue import DEFAULT_ETA, DEFAULT_SWAPS, MEASURES
-from melograph.core.choices import RESULT_SUFFIXES, TABLE_SUFFIXES
-from melograph.core.errors import UsageError
+from melograph.measures.catalogue import DEFAULT_ETA, DEFAULT_SWAPS, MEASURES
 
 Weighted = Annotated[
     bool | None, Option("--weighted/--unweighted", help="Walk by the counts.  [default: as the preset says]")
 ]
-By = Annotated[str | None, Option(metavar="COLUMN", help="Average pieces that share this: work, label, ...")]
 _ETA = "How far a listener blurs transitions, from 0 to below 1."
 _COLUMNS = "\b\nColumns (from revisit_rate on, with --structure):\n" + "\n".join(
     f"  {name}: {m.meaning}" + f" ({m.unit})" * bool(m.unit) for name, m in MEASURES.items()

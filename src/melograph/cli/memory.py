@@ -7,30 +7,27 @@ from typing import Annotated, Any
 from typer import Option
 
 import melograph as mg
-from melograph.cli.app import Inputs, Scheduler, command
-from melograph.cli.graphs import View
-from melograph.cli.run import Run, check_saved
-from melograph.core.choices import (
+from melograph._util.errors import UsageError
+from melograph.choices import (
     RESULT_SUFFIXES,
     TABLE_SUFFIXES,
     Escape,
     Given,
-    LinesName,
     Memory,
     PredictorName,
     Target,
 )
-from melograph.core.errors import UsageError
-
-Train = Annotated[list[str] | None, Option(metavar="INPUT", help="Melodies to learn from; one or more.")]
-Model = Annotated[Path | None, Option(help="A model saved with --save.")]
-SingleLines = Annotated[
-    LinesName | None, Option(help="The melody, or the top of every part.  [default: melody]")
-]
-GivenOption = Annotated[
-    Given | None,
-    Option(help="The mixture sees pitches, or rhythm and key too.  [default: all]"),
-]
+from melograph.cli.app import command
+from melograph.cli.options import (
+    GivenOption,
+    Inputs,
+    Model,
+    Scheduler,
+    SingleLines,
+    Train,
+    View,
+)
+from melograph.cli.run import Run, check_saved
 
 
 @command("memory")

@@ -6,9 +6,13 @@ from typing import Annotated, Any
 from typer import Option
 
 import melograph as mg
-from melograph.cli.app import Inputs, command
+from melograph.cli.app import command
+from melograph.cli.options import (
+    FigureFolder,
+    FigureFormat,
+    Inputs,
+)
 from melograph.cli.run import Run
-from melograph.cli.studies import FigureFolder, FigureFormat
 
 _SUFFIXES = (".html", ".htm")
 

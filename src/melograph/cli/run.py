@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import melograph as mg
-from melograph.core.choices import FIGURE_SUFFIXES, TABLE_SUFFIXES, Repeats
-from melograph.core.errors import UsageError, check_choice
+from melograph._util.errors import UsageError, check_choice
+from melograph.choices import FIGURE_SUFFIXES, TABLE_SUFFIXES, Repeats
 
 if TYPE_CHECKING:
     import polars as pl
@@ -56,7 +56,7 @@ class Run:
 
     def protect(self, *inputs: str | Path | None, outputs: Collection[str | Path | None] = ()) -> None:
         """Refuse to write over an input, or over a score in an input folder."""
-        from melograph.readers.load import is_among
+        from melograph.io.load import is_among
 
         for output in (self.output, *outputs):
             if output not in (None, "-") and is_among(Path(output), [one for one in inputs if one]):
@@ -117,7 +117,7 @@ class Run:
         self, table: pl.DataFrame, summary: Callable[[], None], figure: Callable[[], Figure] | None = None
     ) -> None:
         """Write the table or figure where `-o` says, or else print the summary."""
-        from melograph.core.output import write_tables
+        from melograph.io.table_files import write_tables
 
         if self.output is None:
             summary()

@@ -5,9 +5,13 @@ from typing import Annotated
 from typer import Option
 
 import melograph as mg
-from melograph.cli.app import Inputs, Scheduler, command
+from melograph.choices import LinesName
+from melograph.cli.app import command
+from melograph.cli.options import (
+    Inputs,
+    Scheduler,
+)
 from melograph.cli.run import Run
-from melograph.core.choices import LinesName
 
 
 @command("notes")

@@ -1,18 +1,19 @@
 """The command that recomputes published results."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import melograph as mg
+from melograph.choices import RESULT_SUFFIXES, StudyName
 from melograph.cli.app import command
-from melograph.cli.measures import By
+from melograph.cli.options import (
+    By,
+    FigureFolder,
+    FigureFormat,
+)
 from melograph.cli.run import Run
-from melograph.core.choices import RESULT_SUFFIXES, StudyName
-
-FigureFolder = Annotated[Path | None, Option(metavar="FOLDER", help="Also write each figure there, alone.")]
-FigureFormat = Annotated[Literal["png", "svg", "pdf"], Option(help="Of those figures.")]
 
 
 @command("reproduce")

@@ -6,10 +6,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 import melograph as mg
-from melograph.cli.app import Inputs, Scheduler, command
+from melograph._util.errors import UsageError
+from melograph.choices import RESULT_SUFFIXES, TABLE_SUFFIXES, Features, Split
+from melograph.cli.app import command
+from melograph.cli.options import (
+    Inputs,
+    Scheduler,
+)
 from melograph.cli.run import Run, check_saved
-from melograph.core.choices import RESULT_SUFFIXES, TABLE_SUFFIXES, Features, Split
-from melograph.core.errors import UsageError
 
 
 @command("classify")

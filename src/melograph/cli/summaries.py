@@ -6,8 +6,8 @@ import polars as pl
 
 import melograph as mg
 from melograph.cli.display import say, show
-from melograph.core.catalogue import MAIN_MEASURES
 from melograph.corpus.spelling import key_name
+from melograph.measures.catalogue import MAIN_MEASURES
 
 
 def notes(corpus: mg.Corpus) -> None:

@@ -5,9 +5,12 @@ from typing import Annotated, Literal
 from typer import Option
 
 import melograph as mg
-from melograph.cli.app import Inputs, command
+from melograph.choices import FIGURE_SUFFIXES, RESULT_SUFFIXES, KeyMethod
+from melograph.cli.app import command
+from melograph.cli.options import (
+    Inputs,
+)
 from melograph.cli.run import Run
-from melograph.core.choices import FIGURE_SUFFIXES, RESULT_SUFFIXES, KeyMethod
 
 
 @command("keys")

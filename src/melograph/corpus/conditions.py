@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from melograph.core.errors import UsageError
-from melograph.core.pitches import parse_key
+from melograph._util.errors import UsageError
 from melograph.corpus.schema import column_name
+from melograph.theory.pitches import parse_key
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _SIGN = r"\s*(?:==|!=|<>|<=|>=|=|<|>|~)|\s+like\s|\s+in(?=\s*\()"

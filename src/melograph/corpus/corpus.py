@@ -12,16 +12,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from melograph.core.arrays import Array, Ragged, distinct, pack
-from melograph.core.errors import MelographError, check_choice
-from melograph.core.notices import Notice
-from melograph.core.pitches import parse_key
+from melograph._util.arrays import Array, Ragged, chosen_indices, distinct, row_keys
+from melograph._util.errors import MelographError, check_choice
 from melograph.corpus import excerpts, timing
 from melograph.corpus.conditions import Condition
+from melograph.corpus.order import id_order
 from melograph.corpus.schema import TABLES, Failure, column_name, empty
 from melograph.corpus.table import whole_table
 from melograph.corpus.ties import in_order
 from melograph.corpus.unfold import unfold_notes, unfold_settings
+from melograph.notices import Notice
+from melograph.theory.pitches import parse_key
 
 # The side tables whose rows each hold until the next.
 _SETTINGS = ("bars", "tempos", "signatures", "clefs")
@@ -72,7 +73,7 @@ class Corpus:
 
     def __getitem__(self, which: int | slice | ArrayLike) -> Corpus:
         """The pieces at an index, a slice, a list of indices or a mask."""
-        chosen = np.atleast_1d(np.arange(len(self))[which if isinstance(which, slice) else np.asarray(which)])
+        chosen = chosen_indices(which, len(self))
         tables = {name: getattr(self, name).take(chosen) for name in TABLES}
         return replace(self, pieces=self.pieces[chosen], **tables)
 
@@ -154,7 +155,7 @@ class Corpus:
     def split_voices(self) -> Corpus:
         """Each voice of a staff or spine as a part of its own."""
         owners = self.notes.owners
-        line = distinct(pack(owners, self.notes["part"], self.notes["voice"]))[1]
+        line = distinct(row_keys(owners, self.notes["part"], self.notes["voice"]))[1]
         first = np.full(len(self), len(line))
         np.minimum.at(first, owners, line)
         return self._regrouped(self.notes.replace(part=(line - first[owners]).astype(np.int16)))
@@ -181,6 +182,11 @@ class Corpus:
         played = replace(folded, notes=notes, failures=(), notices=(), **settings).as_written()
         return Corpus.concat([self[~repeats], played])[np.argsort(np.argsort(repeats, kind="stable"))]
 
+    def in_id_order(self) -> Corpus:
+        """The pieces sorted by id, so that what is learned from them does not depend on the order of the inputs."""
+        order = id_order(self.pieces["piece"])
+        return self if (np.diff(order) > 0).all() else self[order]
+
     def require_notes(self) -> None:
         if (missing := np.flatnonzero(self.notes.sizes == 0)).size:
             name = self.pieces["piece"][int(missing[0])]
@@ -196,6 +202,10 @@ class Corpus:
         values: Array = self.notes[column][rows] / self.resolution[self.notes.owners[rows]]
         return values
 
+    def moments(self) -> Array:
+        """For each note, one number that orders onsets by piece and then by time. It counts in ticks."""
+        return timing.moments(self.notes.owners, self.notes["onset"])
+
     def metre(self, rows: Array | slice = slice(None)) -> timing.Metre:
         return timing.metre_at(self.bars, self.resolution, self.notes.owners[rows], self.notes["onset"][rows])
 
@@ -206,7 +216,9 @@ class Corpus:
 
     def time_order(self) -> Array:
         """The rows of `notes` by piece, onset and pitch."""
-        return np.argsort(pack(self.notes.owners, self.notes["onset"], self.notes["pitch"]), kind="stable")
+        return np.argsort(
+            row_keys(self.notes.owners, self.notes["onset"], self.notes["pitch"]), kind="stable"
+        )
 
     def table(self, rows: Array | None = None) -> pl.DataFrame:
         """A row for each note, by piece, onset and pitch. `from_frame` and `read` take it back.

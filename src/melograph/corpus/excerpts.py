@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from melograph.core.arrays import Array, Ragged, changes
-from melograph.core.errors import UsageError
+from melograph._util.arrays import Array, Ragged, changes
+from melograph._util.errors import UsageError
 from melograph.corpus.timing import bar_edges
 
 _LAST_BAR = 10**9

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from melograph.core import instruments
-from melograph.core.arrays import Array, Ragged
-from melograph.core.pitches import UNSPELLED
+from melograph._util.arrays import Array, Ragged
+from melograph.theory import instruments
+from melograph.theory.pitches import UNSPELLED
 
 Kinds = dict[str, Any]
 
@@ -40,9 +40,9 @@ NOTES = {
     "part": Column(np.int16),  # 0 is the top
     "voice": Column(np.int16),
     "flags": Column(np.int8),
-    "spelling": Column(np.int8, UNSPELLED),  # see core/pitches.py
+    "spelling": Column(np.int8, UNSPELLED),  # see theory/pitches.py
     "velocity": Column(np.int8),  # 1 to 127 as in MIDI; 0 if unknown
-    "instrument": Column(np.int8, instruments.UNKNOWN),  # see core/instruments.py
+    "instrument": Column(np.int8, instruments.UNKNOWN),  # see theory/instruments.py
     "sung": Column(np.bool_, False),
     "passes": Column(np.int8),  # bit n is set if the note sounds on pass n + 1; 0 if it always does
 }

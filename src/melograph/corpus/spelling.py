@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from melograph.core.arrays import Array, Ragged, distinct
-from melograph.core.pitches import NEUTRAL_CENTRE, SHARP, UNSPELLED, pitch_name, spelling_name
+from melograph._util.arrays import Array, Ragged, distinct
+from melograph.theory.pitches import NEUTRAL_CENTRE, SHARP, UNSPELLED, pitch_name, spelling_name
 
 # Spellings are counted from F double flat up, in three turns of twelve.
 _FLATTEST = -15

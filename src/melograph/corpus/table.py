@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from melograph.core import instruments
-from melograph.core.arrays import Array, Ragged, changes, offsets_of
-from melograph.core.pitches import UNSPELLED, nearest_spelling, spelling_name
+from melograph._util.arrays import Array, Ragged, changes, offsets_of
 from melograph.corpus import schema
 from melograph.corpus.spelling import note_names, spellings_of
 from melograph.corpus.timing import Metre
+from melograph.theory import instruments
+from melograph.theory.pitches import UNSPELLED, nearest_spelling, spelling_name
 
 if TYPE_CHECKING:
     from melograph.corpus.corpus import Corpus

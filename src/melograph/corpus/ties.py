@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from melograph.core.arrays import Array, Ragged, pack
+from melograph._util.arrays import Array, Ragged, row_keys
 from melograph.corpus.schema import INVISIBLE, PHRASE_END, TIE_STOP, TIED
 
 # A tie may span a gap, as in a held arpeggio. Further apart than this, a start and a stop are strangers:
@@ -17,7 +17,7 @@ def in_order(notes: Ragged) -> Ragged:
     falls = np.flatnonzero((onset[1:] < onset[:-1]) | (part[1:] < part[:-1])) + 1
     if np.isin(falls[part[falls] <= part[falls - 1]], notes.offsets).all():
         return notes
-    key = pack(notes.owners, part, onset)
+    key = row_keys(notes.owners, part, onset)
     return Ragged(notes.offsets, notes.gather(np.argsort(key, kind="stable")))
 
 
@@ -88,8 +88,8 @@ class _Ties:
         """For the waiting notes and then the candidates: their strand, and keys that order them in it by time."""
         notes = self.notes
         rows = np.concatenate((self.waiting, candidates))
-        strand = pack(notes.owners[rows], notes["pitch"][rows], *(notes[name][rows] for name in shared))
-        keys = pack(strand, np.concatenate((moment, notes["onset"][candidates])))
+        strand = row_keys(notes.owners[rows], notes["pitch"][rows], *(notes[name][rows] for name in shared))
+        keys = row_keys(strand, np.concatenate((moment, notes["onset"][candidates])))
         return strand, keys[: len(self.waiting)], keys[len(self.waiting) :]
 
     def _match_adjacent(self, eligible: Array, shared: tuple[str, ...]) -> None:

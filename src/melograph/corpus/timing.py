@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from melograph.core.arrays import Array, Ragged
-from melograph.core.limits import TICK_BITS
+from melograph._util.arrays import Array, Ragged
+from melograph.corpus.limits import TICK_BITS
+from melograph.corpus.sounding import in_force
+from melograph.theory.metre import beat_length
 
 
 @dataclass(frozen=True)
@@ -32,19 +34,8 @@ def moments(owners: Array, ticks: Array) -> Array:
     return key
 
 
-def beat_length(count: Array, unit: Array) -> Array:
-    length: Array = np.where((count % 3 == 0) & (count > 3), 12, 4) / unit
-    return length
-
-
-def whole_meters(count: Array, unit: Array) -> tuple[Array, Array]:
-    """Time signatures in whole numbers, for formats that need them: three breves become 6/1."""
-    times = np.where(unit % 1 == 0, 1, np.where(2 * unit % 1 == 0, 2, 8))
-    return count * times, np.rint(unit * times).astype(np.int64)
-
-
 def _in_force(table: Ragged, owners: Array, ticks: Array) -> Array:
-    return np.searchsorted(moments(table.owners, table["onset"]), moments(owners, ticks), "right") - 1
+    return in_force(moments(table.owners, table["onset"]), moments(owners, ticks))
 
 
 def metre_at(bars: Ragged, resolution: Array, owners: Array, ticks: Array) -> Metre:
@@ -56,13 +47,13 @@ def metre_at(bars: Ragged, resolution: Array, owners: Array, ticks: Array) -> Me
 
 def bar_edges(bars: Ragged, owners: Array, ticks: Array) -> tuple[Array, Array]:
     """The ticks at which the bar around each moment starts and stops."""
-    in_force = _in_force(bars, owners, ticks)
-    row = bars.gather(in_force)
+    current = _in_force(bars, owners, ticks)
+    row = bars.gather(current)
     downbeat = ticks - (ticks - row["onset"] + row["lead"]) % row["length"]
     stop = downbeat + row["length"]
     # A short bar ends where the next row of the table begins.
-    has_next = in_force + 1 < bars.offsets[owners + 1]
-    stop[has_next] = np.minimum(stop[has_next], bars["onset"][in_force[has_next] + 1])
+    has_next = current + 1 < bars.offsets[owners + 1]
+    stop[has_next] = np.minimum(stop[has_next], bars["onset"][current[has_next] + 1])
     return np.maximum(downbeat, row["onset"]), stop
 
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from melograph.core import limits
-from melograph.core.arrays import Array, Ragged, changes, offsets_of, ranges
+from melograph._util.arrays import Array, Ragged, changes, offsets_of, ranges
+from melograph.corpus import limits
 from melograph.corpus.schema import MOST_NAMED_PASSES, TIE_STOP, TIED
 from melograph.corpus.ties import in_order, merge_ties
 from melograph.corpus.timing import moments

@@ -7,12 +7,13 @@ import re
 from pathlib import Path
 from typing import Any
 
-from melograph.core.errors import MelographError
-from melograph.core.output import PathLike, atomic
-from melograph.core.pages import render
-from melograph.core.pitches import pitch_name
+from melograph._util.errors import MelographError
+from melograph._util.files import PathLike, atomic
+from melograph.features.melodies import Melodies
+from melograph.features.rhythm import GRID
 from melograph.generation.trials import Trials
-from melograph.memory.melodies import GRID, Melodies
+from melograph.pages.render import render
+from melograph.theory.pitches import pitch_name
 
 # Both versions have the same fields. In version 1 the fingerprint is of melodies as melograph 0.1.0 read them.
 VERSION = 2

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from melograph.core.arrays import Array, distinct, pack
-from melograph.memory.melodies import Melodies
+from melograph._util.arrays import Array, distinct, row_keys
+from melograph.features.melodies import Melodies
 
 
 def runs_of(melodies: Melodies, intervals: int) -> Array:
@@ -25,7 +25,7 @@ def longest_copies(melodies: Melodies, training: Melodies) -> Array:
     ends, run = np.arange(len(steps)), np.zeros(len(steps), np.int64)
     for notes in range(2, int(melodies.notes.sizes.max()) + 1):
         room = both.position[ends] >= notes - 1
-        ends, run = ends[room], distinct(pack(run[room], steps[ends[room] - notes + 2]))[1]
+        ends, run = ends[room], distinct(row_keys(run[room], steps[ends[room] - notes + 2]))[1]
         new = ends >= len(training.notes)
         shared = ((np.bincount(run, new) > 0) & (np.bincount(run, ~new) > 0))[run]
         if not shared.any():

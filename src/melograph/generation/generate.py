@@ -8,20 +8,22 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from melograph.core import limits, seeds
-from melograph.core.arrays import changes
-from melograph.core.choices import GeneratorName
-from melograph.core.errors import MelographError, UsageError, check_at_least
-from melograph.core.pitches import MAJOR_MODES, UNSPELLED, Key
+from melograph._util import seeds
+from melograph._util.arrays import changes
+from melograph._util.errors import MelographError, UsageError, check_at_least
+from melograph.choices import GeneratorName
+from melograph.corpus import limits
 from melograph.corpus.corpus import Corpus
 from melograph.corpus.schema import PHRASE_END, PIECES, TEXT_FIELDS, empty
-from melograph.corpus.timing import whole_meters
+from melograph.features.melodies import Melodies, melody_lines
+from melograph.features.rhythm import GRID
 from melograph.generation.copying import longest_copies
 from melograph.generation.generators import Constraints, learn_generator
-from melograph.memory.melodies import GRID, Melodies, melody_lines
-from melograph.readers.bars import Bars
-from melograph.readers.piece import Piece, assemble
-from melograph.sequences.tonic import tonics, with_tonics
+from melograph.io.bars import Bars
+from melograph.io.piece import Piece, assemble
+from melograph.theory.metre import whole_meters
+from melograph.theory.pitches import MAJOR_MODES, UNSPELLED, Key
+from melograph.tonality.home import tonics, with_tonics
 
 _BARS_A_PHRASE = 4
 

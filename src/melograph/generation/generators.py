@@ -9,20 +9,20 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from melograph.core.arrays import Array
-from melograph.core.choices import GeneratorName
-from melograph.core.errors import MelographError, UsageError, check_choice
+from melograph._util.arrays import Array
+from melograph._util.errors import MelographError, UsageError, check_choice
+from melograph.choices import GeneratorName
+from melograph.contexts.promotion import variable_graph
 from melograph.corpus.corpus import Corpus
+from melograph.features.melodies import Melodies, melody_lines
 from melograph.generation import kernel
 from melograph.generation.copying import runs_of
 from melograph.graphs.build import graph
 from melograph.graphs.export import to_scipy
 from melograph.graphs.graphs import Graphs
-from melograph.memory.kernel import new_state
-from melograph.memory.melodies import Melodies, melody_lines
-from melograph.memory.mixture import Encoded, Mixture
-from melograph.memory.promotion import variable_graph
-from melograph.sequences.tonic import with_tonics
+from melograph.prediction.kernel import new_state
+from melograph.prediction.mixture import Encoded, Mixture
+from melograph.tonality.home import with_tonics
 
 _TRIES = 30
 _HORIZON = 64

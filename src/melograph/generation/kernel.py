@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from melograph.core.arrays import Array
-from melograph.core.jit import helper, kernel
+from melograph._util.arrays import Array
+from melograph._util.jit import helper, kernel
 
 # A run of intervals, modulo the octave, is a number in base 12. This many fit in 63 bits.
 LONGEST_RUN = 17

@@ -6,12 +6,13 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
-from melograph.core import seeds
-from melograph.core.arrays import Array
+from melograph._util import seeds
+from melograph._util.arrays import Array
+from melograph.features.melodies import Melodies
+from melograph.features.rhythm import GRID
 from melograph.generation.trials import Source, Trials
-from melograph.memory.melodies import GRID, Melodies
-from melograph.memory.mixture import Mixture
-from melograph.readers.note_table import from_frame
+from melograph.io.note_table import from_frame
+from melograph.prediction.mixture import Mixture
 from melograph.style.weighting import Counts, Weighting
 
 LESSONS = 400

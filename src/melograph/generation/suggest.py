@@ -7,16 +7,16 @@ from typing import get_args
 import numpy as np
 import polars as pl
 
-from melograph.core.arrays import Array
-from melograph.core.choices import Direction
-from melograph.core.errors import MelographError, check_at_least, check_choice
+from melograph._util.arrays import Array
+from melograph._util.errors import MelographError, check_at_least, check_choice
+from melograph.choices import Direction
 from melograph.corpus.corpus import Corpus
 from melograph.corpus.spelling import note_names, piece_spellings
 from melograph.corpus.table import located_notes
+from melograph.features.melodies import Melodies, melody_lines
 from melograph.generation.generate import melody_alone
 from melograph.measures.analyze import analyze
-from melograph.memory.melodies import Melodies, melody_lines
-from melograph.memory.predictor import Predictor
+from melograph.prediction.predictor import Predictor
 
 _REACH = 7
 _SHORTLIST = 2

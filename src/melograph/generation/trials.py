@@ -9,19 +9,19 @@ import numpy as np
 import polars as pl
 from scipy.stats import binomtest
 
-from melograph.core import seeds
-from melograph.core.arrays import Array, Ragged, offsets_of
-from melograph.core.choices import GeneratorName
-from melograph.core.errors import MelographError, check_at_least
-from melograph.core.folds import deal
-from melograph.core.intervals import exact_interval
+from melograph._util import seeds
+from melograph._util.arrays import Array, Ragged, offsets_of
+from melograph._util.errors import MelographError, check_at_least
+from melograph.choices import GeneratorName
 from melograph.corpus.corpus import Corpus
+from melograph.features.duplicates import duplicate_groups
+from melograph.features.melodies import Melodies, melody_lines
 from melograph.generation.copying import longest_copies
 from melograph.generation.generators import Constraints, Generator, learn_generator
 from melograph.generation.kernel import in_register
-from melograph.memory.melodies import Melodies, melody_lines
-from melograph.sequences.duplicates import duplicate_groups
-from melograph.sequences.tonic import with_tonics
+from melograph.stats.folds import assign_folds
+from melograph.stats.intervals import exact_interval
+from melograph.tonality.home import with_tonics
 
 _WINDOWS = 4
 _REGISTER = Constraints(low=55, high=79)
@@ -151,7 +151,8 @@ def _source(corpus: Corpus, label: str, generator: GeneratorName, length: int, s
     lines = melody_lines(corpus)
     melodies = Melodies.of(lines)
     long = melodies.notes.sizes >= length
-    part = deal(long.astype(int), duplicate_groups(lines), seeds.streams(seed, melodies.ids, "blind"), 4)
+    turns = seeds.seeds_for(seed, melodies.ids, "blind")
+    part = assign_folds(turns, 4, labels=long.astype(int), groups=duplicate_groups(lines))
     judge, test = (np.flatnonzero(long & (part == number)) for number in (0, 1))
     if min(len(judge), len(test), (part > 1).sum()) < 2:
         raise MelographError(

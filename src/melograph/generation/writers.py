@@ -11,10 +11,13 @@ import symusic
 from lxml import etree
 from lxml.builder import E
 
-from melograph.core.choices import SCORE_SUFFIXES
-from melograph.core.errors import UsageError
-from melograph.core.output import PathLike, atomic, suffix_of
-from melograph.core.pitches import (
+from melograph._util.errors import UsageError
+from melograph._util.files import PathLike, atomic, output_suffix
+from melograph.choices import SCORE_SUFFIXES
+from melograph.corpus.corpus import Corpus
+from melograph.generation.generate import melody_alone
+from melograph.theory.metre import whole_meters
+from melograph.theory.pitches import (
     LETTER_FIFTHS,
     MODE_FIFTHS,
     SHARP,
@@ -23,9 +26,6 @@ from melograph.core.pitches import (
     signature,
     spelling_name,
 )
-from melograph.corpus.corpus import Corpus
-from melograph.corpus.timing import whole_meters
-from melograph.generation.generate import melody_alone
 
 
 class _Event(NamedTuple):
@@ -180,7 +180,7 @@ def _midi(melody: Corpus) -> bytes:
 
 def write_score(corpus: Corpus, path: PathLike) -> None:
     """Write a piece's melody as MIDI, MusicXML or ABC, by the suffix of `path`. Only ABC holds several."""
-    suffix, melodies = suffix_of(path, SCORE_SUFFIXES), melody_alone(corpus)
+    suffix, melodies = output_suffix(path, SCORE_SUFFIXES), melody_alone(corpus)
     if suffix == ".abc":
         data = "\n".join(_abc(_Notation(melodies[i]), i + 1) for i in range(len(melodies))).encode()
     elif len(melodies) != 1:

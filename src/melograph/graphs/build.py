@@ -1,111 +1,83 @@
-"""From notes, symbols or matrices to `Graphs`, under one of the two presets."""
+"""From notes, symbols or matrices to `Graphs`."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
-from melograph.core.arrays import Array, owners_of, ranges
-from melograph.core.choices import LinesName, PresetName, ViewName
-from melograph.core.errors import MelographError, UsageError, check_choice
+from melograph._util.arrays import Array, owners_of, ranges
+from melograph._util.errors import MelographError, UsageError, check_choice, check_settled, refuse
+from melograph.choices import LinesName, PresetName
 from melograph.corpus.corpus import Corpus
-from melograph.graphs.graphs import Graphs
-from melograph.readers.piece import Piece, assemble
-from melograph.sequences.lines import lines_named
-from melograph.sequences.sequences import Sequences, piece_table
+from melograph.features.ngrams import run_ends, run_symbols
+from melograph.features.presets import PRESETS, check_fit, to_sequences
+from melograph.features.sequences import Sequences, piece_table
+from melograph.graphs.graphs import Graphs, Moves
+from melograph.io.inputs import CorpusLike, as_corpus
 
-GraphSource = Corpus | Sequences | Graphs
+GraphSource: TypeAlias = "Graphs | Sequences | CorpusLike"
+# Far past the order at which every graph of real music has become a path.
 MAX_ORDER = 32
+# Each note of a chord leads to each of the next, and so many pairs would take several gigabytes.
 MAX_TRANSITIONS = 200_000_000
-
-
-class Preset(NamedTuple):
-    lines: LinesName
-    view: ViewName
-    unfold: bool
-    loops: bool
-    weighted: bool
-
-
-PRESETS = {
-    "network": Preset("parts", "pitch", unfold=True, loops=False, weighted=False),
-    "melody": Preset("melody", "degree", unfold=False, loops=True, weighted=True),
-}
-
-
-def to_sequences(
-    corpus: Corpus,
-    *,
-    preset: PresetName = "melody",
-    view: ViewName | None = None,
-    lines: LinesName | None = None,
-    chords: bool = True,
-) -> Sequences:
-    """A corpus's lines as symbols. `view` and `lines` override the preset. Without `chords`, a chord is its top note."""
-    check_choice("preset", preset, PRESETS)
-    settings = PRESETS[preset]
-    chosen = lines_named(corpus.unfolded() if settings.unfold else corpus, lines or settings.lines)
-    return Sequences.from_lines(chosen if chords else chosen.tops(), view or settings.view)
-
-
-def melody_sequences(source: Corpus | Sequences, view: ViewName | None, lines: LinesName | None) -> Sequences:
-    """Lines of single notes: the melody, or the top of every part."""
-    _check_lines(source, lines)
-    if isinstance(source, Sequences):
-        return source
-    source.require_notes()
-    return to_sequences(source, view=view, lines=lines, chords=False)
-
-
-def _check_lines(source: GraphSource, lines: LinesName | None) -> None:
-    if lines is not None and not isinstance(source, Corpus):
-        raise UsageError("lines can be chosen only from a corpus; sequences and graphs have theirs already")
 
 
 def graph(
     source: GraphSource,
     *,
-    preset: PresetName = "network",
-    order: int = 1,
-    view: ViewName | None = None,
+    preset: PresetName | None = None,
+    order: int | None = None,
+    view: str | None = None,
     lines: LinesName | None = None,
     pool: bool = False,
 ) -> Graphs:
-    """The graph of transitions of each piece. `Graphs` pass through unchanged, unless pooled.
+    """The graph of transitions of each piece.
 
-    preset: "network" takes every part's MIDI pitches, with repeats unfolded and no self-loops; "melody"
-        takes the melody's scale degrees as written, and is measured with its counts as weights.
-    order: the symbols that a node remembers. Above 1, a chord is its top note.
-    view: how notes are named, if not as the preset says.
-    lines: "parts" or "melody", if not as the preset says.
-    pool: sum the graphs of each label.
+    Parameters
+    ----------
+    source : Corpus, path, table of notes, Sequences or Graphs
+        Graphs pass through. An option that conflicts with how sequences or graphs were made is refused.
+    preset : "network" or "melody", optional
+        "network" takes every part's MIDI pitches, with repeats unfolded and no self-loops. "melody" takes the
+        melody's scale degrees as written, and is measured with its counts as weights. By default "network", or that
+        under which sequences were made.
+    order : int, optional
+        How many symbols a node remembers; 1 by default. Above 1, a chord is its top note.
+    view : str, optional
+        How notes are named, if not as the preset says.
+    lines : "parts" or "melody", optional
+        Which notes form lines, if not as the preset says.
+    pool : bool
+        Sum the graphs of each label.
 
+    Returns
+    -------
+    Graphs
+
+    Examples
+    --------
     >>> walk = Sequences.from_lists([["do", "re", "do", "re", "mi"]])
     >>> graph(walk).edges().select("source", "target", "count").rows()
     [('do', 're', 2), ('re', 'do', 1), ('re', 'mi', 1)]
     """
-    check_choice("preset", preset, PRESETS)
-    if not 1 <= order <= MAX_ORDER:
+    if preset is not None:
+        check_choice("preset", preset, PRESETS)
+    if order is not None and not 1 <= order <= MAX_ORDER:
         raise UsageError(f"order must be from 1 to {MAX_ORDER}, not {order}")
-    _check_lines(source, lines)
+
     if isinstance(source, Graphs):
-        return source.pooled() if pool else source
-    sequences = source
-    if not isinstance(sequences, Sequences):
-        sequences = to_sequences(sequences, preset=preset, view=view, lines=lines, chords=order == 1)
-    visits = transitions(sequences, order)
-    alphabet, kind = sequences.alphabet, sequences.view
-    if isinstance(source, Corpus) and len(source.edges):
-        if order > 1 or view not in (None, "pitch") or lines is not None:
-            raise MelographError("an adjacency matrix has no notes, so it has no other order, view or lines")
-        visits = _with_matrices(visits, source)
-        alphabet, kind = pl.Series(np.arange(visits["contexts"].max() + 1)), None
-    graphs = Graphs.from_transitions(
-        sequences.pieces, alphabet, kind, PRESETS[preset].weighted, marks={}, **visits
-    )
-    if not PRESETS[preset].loops:
-        graphs = graphs.keep(edges=graphs.sources != graphs.targets)
+        _check_graphs_fit(source, preset, order, view, lines)
+        graphs = source
+    elif isinstance(source, Sequences):
+        check_fit(source, preset, view, lines)
+        graphs = _counted(source, _moves(source, order or 1), preset or source.preset or "network")
+    else:
+        graphs = _of_corpus(as_corpus(source, matrices=True), preset or "network", order or 1, view, lines)
+
+    if not len(graphs):
+        raise MelographError("there are no pieces, and so no graphs")
     return graphs.pooled() if pool else graphs
 
 
@@ -115,60 +87,108 @@ def graph_from_matrices(
     labels: Iterable[str] | None = None,
     preset: PresetName = "network",
 ) -> Graphs:
-    """Graphs from square adjacency matrices, dense or sparse. Nodes are named by their row, from 0."""
-    from melograph.readers.matlab import edges_of
+    """Graphs from adjacency matrices. Nodes are named by their row, from 0.
+
+    Parameters
+    ----------
+    matrices : dict or list of square arrays, dense or sparse
+        Entry (i, j) counts the moves from i to j. The keys are the pieces' ids.
+    labels : list of str, optional
+        One for each matrix.
+    preset : "network" or "melody"
+        "melody" keeps self-loops and weights.
+
+    Returns
+    -------
+    Graphs
+
+    Examples
+    --------
+    >>> graph_from_matrices({"ring": np.roll(np.eye(3), 1, axis=1)})
+    <Graphs: 1 graphs, 3 nodes, 3 edges>
+    """
+    from melograph.io.matlab import edges_of
+    from melograph.io.piece import Piece, assemble
 
     named = matrices.items() if isinstance(matrices, Mapping) else enumerate(matrices)
     pieces = {str(name): Piece(edges=edges_of(matrix)) for name, matrix in named}
+    label = piece_table(list(pieces), labels)["label"]
     corpus = assemble(list(pieces), list(pieces.values()))
-    return graph(corpus.with_columns(label=piece_table(list(pieces), labels)["label"]), preset=preset)
+    return graph(corpus.with_columns(label=label), preset=preset)
 
 
-def transitions(sequences: Sequences, order: int) -> dict[str, Array]:
-    """The visits and moves that `Graphs.from_transitions` counts."""
+def _check_graphs_fit(
+    graphs: Graphs, preset: PresetName | None, order: int | None, view: str | None, lines: LinesName | None
+) -> None:
+    refuse("can be chosen only from a corpus; graphs have theirs already", lines=lines)
+    check_settled("these graphs", "order", order, graphs.order)
+    check_settled("these graphs", "view", view, graphs.view)
+    # Whether graphs are weighted is what their preset leaves with them.
+    own_preset = next(name for name, settings in PRESETS.items() if settings.weighted == graphs.weighted)
+    check_settled("these graphs", "preset", preset, own_preset)
+
+
+def _of_corpus(
+    corpus: Corpus, preset: PresetName, order: int, view: str | None, lines: LinesName | None
+) -> Graphs:
+    sequences = to_sequences(corpus, preset=preset, view=view, lines=lines, chords=order == 1)
+    moves = _moves(sequences, order)
+    if not len(corpus.edges):
+        return _counted(sequences, moves, preset)
+
+    if order > 1 or view not in (None, PRESETS["network"].view) or lines is not None:
+        raise MelographError("an adjacency matrix has no notes, so it has no other order, view or lines")
+    moves = _with_matrices(moves, corpus)
+    numbers = pl.Series(np.arange(moves.contexts.max() + 1))
+    return _counted(replace(sequences, alphabet=numbers, view=None), moves, preset)
+
+
+def _counted(sequences: Sequences, moves: Moves, preset: PresetName) -> Graphs:
+    settings = PRESETS[preset]
+    graphs = Graphs.from_moves(moves, sequences.pieces, sequences.alphabet, sequences.view, settings.weighted)
+    return graphs if settings.loops else graphs.keep(edges=graphs.sources != graphs.targets)
+
+
+def _moves(sequences: Sequences, order: int) -> Moves:
+    """A visit for each run of `order` symbols, and a move from each to the next."""
     if order == 1:
         sources, targets = _chord_to_chord(sequences)
-        contexts, owners = sequences.symbols[:, None], sequences.owners
-        return {"owners": owners, "contexts": contexts, "sources": sources, "targets": targets}
+        return Moves(sequences.owners, sequences.symbols[:, None], sources, targets)
+
     if not sequences.new_step.all():
         raise UsageError("orders above 1 need single notes: make the sequences with chords=False")
-    line = np.cumsum(sequences.new_line)
-    ends = np.flatnonzero(line[order - 1 :] == line[: max(len(line) - order + 1, 0)]) + order - 1
+    ends = run_ends(sequences.position, order)
+    contexts = run_symbols(sequences.symbols.astype(np.int32), ends, order)
+    # Runs in different lines never end on neighbouring rows.
     sources = np.flatnonzero(np.diff(ends) == 1)
-    contexts = sequences.symbols.astype(np.int32)[ends[:, None] + np.arange(1 - order, 1)]
-    return {
-        "owners": sequences.owners[ends],
-        "contexts": contexts,
-        "sources": sources,
-        "targets": sources + 1,
-    }
+    return Moves(sequences.owners[ends], contexts, sources, sources + 1)
 
 
 def _chord_to_chord(sequences: Sequences) -> tuple[Array, Array]:
-    """Every note of a step to every note of the next."""
+    """The sources and targets of the moves from every note of a step to every note of the next."""
     if sequences.new_step.all():
         targets = np.flatnonzero(~sequences.new_line)
         return targets - 1, targets
-    starts = np.append(np.flatnonzero(sequences.new_step), len(sequences.symbols))
-    step = owners_of(starts)
-    targets = np.flatnonzero(~sequences.new_line[starts[step]])
-    before = step[targets] - 1
-    sizes = np.diff(starts)[before]
-    if sizes.sum() > MAX_TRANSITIONS:
+
+    step_offsets = np.append(np.flatnonzero(sequences.new_step), len(sequences.symbols))
+    step = owners_of(step_offsets)
+    targets = np.flatnonzero(~sequences.new_line[step_offsets[step]])
+    step_before = step[targets] - 1
+    n_sources = np.diff(step_offsets)[step_before]
+    if n_sources.sum() > MAX_TRANSITIONS:
         raise MelographError(f"chords give more than {MAX_TRANSITIONS:,} transitions; use the melody preset")
-    return ranges(starts[before], sizes), np.repeat(targets, sizes)
+    return ranges(step_offsets[step_before], n_sources), np.repeat(targets, n_sources)
 
 
-def _with_matrices(visits: dict[str, Array], corpus: Corpus) -> dict[str, Array]:
+def _with_matrices(moves: Moves, corpus: Corpus) -> Moves:
+    """With a move for each entry of the corpus's matrices, between two visits that count for nothing known."""
     edges = corpus.edges
-    sources = len(visits["owners"]) + np.arange(len(edges))
-    added = {
-        "owners": np.tile(edges.owners, 2),
-        "contexts": np.concatenate((edges["source"], edges["target"]))[:, None],
-        "sources": sources,
-        "targets": sources + len(edges),
-        "counts": edges["count"],
-        "visits": np.full(2 * len(edges), np.nan),
-    }
-    visits = visits | {"counts": np.ones(len(visits["sources"])), "visits": np.ones(len(visits["owners"]))}
-    return {name: np.concatenate((visits[name], more)) for name, more in added.items()}
+    sources = len(moves.owners) + np.arange(len(edges))
+    return Moves(
+        owners=np.concatenate((moves.owners, edges.owners, edges.owners)),
+        contexts=np.concatenate((moves.contexts[:, 0], edges["source"], edges["target"]))[:, None],
+        sources=np.concatenate((moves.sources, sources)),
+        targets=np.concatenate((moves.targets, sources + len(edges))),
+        counts=np.concatenate((np.ones(len(moves.sources)), edges["count"])),
+        visits=np.concatenate((np.ones(len(moves.owners)), np.full(2 * len(edges), np.nan))),
+    )

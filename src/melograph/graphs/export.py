@@ -7,10 +7,11 @@ from typing import Any
 
 import polars as pl
 
-from melograph.core.choices import GRAPH_SUFFIXES
-from melograph.core.output import PathLike, atomic, suffix_of, write_table
+from melograph._util.files import PathLike, atomic, output_suffix
+from melograph.choices import GRAPH_SUFFIXES
 from melograph.corpus.corpus import Corpus
 from melograph.graphs.graphs import Graphs
+from melograph.io.table_files import write_table
 
 
 def to_scipy(graphs: Graphs) -> Any:
@@ -77,7 +78,7 @@ def to_pandas(result: pl.DataFrame | Corpus | Graphs) -> Any:
 
 def write_graphs(graphs: Graphs, path: PathLike) -> None:
     """Write GraphML, or the table of edges, by the suffix of `path`."""
-    if suffix_of(path, GRAPH_SUFFIXES) != ".graphml":
+    if output_suffix(path, GRAPH_SUFFIXES) != ".graphml":
         write_table(graphs.edges(), path)
         return
     with atomic(path) as scratch, scratch.open("wb") as file:

@@ -5,16 +5,52 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from melograph.core.arrays import Array, distinct, offsets_of, owners_of, pack, ranges, ratio, representatives
-from melograph.core.errors import MelographError
-from melograph.sequences.sequences import SPELLINGS
+from melograph._util.arrays import (
+    Array,
+    distinct,
+    offsets_of,
+    owners_of,
+    ranges,
+    ratio,
+    representatives,
+    row_keys,
+)
+from melograph._util.errors import MelographError
+from melograph.features.sequences import SPELLINGS
 
 NO_SYMBOL = -1
+
+
+class Moves(NamedTuple):
+    """What graphs are counted from: visits to contexts, and moves between those visits.
+
+    Attributes
+    ----------
+    owners : array of int, shape (visits,)
+        Each visit's piece.
+    contexts : array of int, shape (visits, order)
+        Its symbols, oldest first, padded on the left with `NO_SYMBOL`.
+    sources, targets : array of int, shape (moves,)
+        The visits that each move joins.
+    counts, visits : array of float, optional
+        How much each move, and each visit, counts; 1 by default.
+    marks : dict of arrays of bool, shape (visits,), optional
+        See `Graphs`.
+    """
+
+    owners: Array
+    contexts: Array
+    sources: Array
+    targets: Array
+    counts: Array | None = None
+    visits: Array | None = None
+    marks: dict[str, Array] | None = None
 
 
 def _chosen(marks: dict[str, Array], nodes: Array) -> dict[str, Array]:
@@ -44,37 +80,43 @@ class Graphs:
     marks: dict[str, Array]
 
     @classmethod
-    def from_transitions(
-        cls, pieces: pl.DataFrame, alphabet: pl.Series, view: str | None, weighted: bool, *,
-        owners: Array, contexts: Array, sources: Array, targets: Array, counts: Array | None = None,
-        visits: Array | None = None, marks: dict[str, Array] | None = None,
-    ) -> Graphs:  # fmt: skip
-        """Count moves between visits. Each visit has a piece and a context; like visits are one node."""
-        keys, node = distinct(pack(owners, *(contexts + 1).T))
-        first = representatives(node, len(keys))
-        node_offsets = np.searchsorted(owners[first], np.arange(pieces.height + 1))
-        base = node_offsets[owners[first]]
-        width = int(np.diff(node_offsets).max(initial=1))
-        sources, targets = node[sources], node[targets]
-        edges, edge = distinct(sources * width + (targets - base[targets]))
-        sources, targets = np.divmod(edges, width)
-        edge_offsets = np.searchsorted(sources, np.arange(len(keys) + 1))
-        total = np.bincount(edge, counts, len(edges)).astype(np.float64)
-        targets += base[sources]
-        visits = np.bincount(node, visits, len(keys))
+    def from_moves(
+        cls, moves: Moves, pieces: pl.DataFrame, alphabet: pl.Series, view: str | None, weighted: bool
+    ) -> Graphs:
+        """Count moves into graphs. The visits of one piece to one context become one node."""
+        # Adding 1 lifts `NO_SYMBOL` to 0.
+        node_keys, node_of_visit = distinct(row_keys(moves.owners, *(moves.contexts + 1).T))
+        n_nodes = len(node_keys)
+        first_visit = representatives(node_of_visit, n_nodes)
+        node_owners = moves.owners[first_visit]
+        node_offsets = np.searchsorted(node_owners, np.arange(pieces.height + 1))
+
+        # An edge is keyed by its source and by its target's place in their graph, which keeps the keys small.
+        first_node = node_offsets[node_owners]
+        most_nodes = int(np.diff(node_offsets).max(initial=1))
+        place_in_graph = np.arange(n_nodes) - first_node
+        move_keys = node_of_visit[moves.sources] * most_nodes + place_in_graph[node_of_visit[moves.targets]]
+        edge_keys, edge_of_move = distinct(move_keys)
+        sources, target_places = np.divmod(edge_keys, most_nodes)
+
         return cls(
-            pieces,
-            alphabet,
-            view,
-            weighted,
-            contexts[first],
-            visits,
-            node_offsets,
-            edge_offsets,
-            targets,
-            total,
-            _chosen(marks or {}, first),
+            pieces=pieces,
+            alphabet=alphabet,
+            view=view,
+            weighted=weighted,
+            contexts=moves.contexts[first_visit],
+            visits=np.bincount(node_of_visit, moves.visits, n_nodes),
+            node_offsets=node_offsets,
+            edge_offsets=np.searchsorted(sources, np.arange(n_nodes + 1)),
+            targets=first_node[sources] + target_places,
+            counts=np.bincount(edge_of_move, moves.counts, len(edge_keys)).astype(np.float64),
+            marks=_chosen(moves.marks or {}, first_visit),
         )
+
+    @property
+    def order(self) -> int:
+        """The most symbols that a node remembers."""
+        return int(self.contexts.shape[1])
 
     def __len__(self) -> int:
         return self.pieces.height
@@ -158,10 +200,8 @@ class Graphs:
             usual = self.pieces.group_by(names.alias("#group")).agg(votes).sort("#group").drop("#group")
             pieces = pieces.with_columns(pl.Series(SPELLINGS, usual.to_numpy()))
         owners = (names.rank("dense").to_numpy().astype(np.int64) - 1)[self.owners]
-        return Graphs.from_transitions(
-            pieces, self.alphabet, self.view, self.weighted, owners=owners, contexts=self.contexts,
-            sources=self.sources, targets=self.targets, counts=self.counts, visits=self.visits, marks=self.marks,
-        )  # fmt: skip
+        moves = Moves(owners, self.contexts, self.sources, self.targets, self.counts, self.visits, self.marks)
+        return Graphs.from_moves(moves, pieces, self.alphabet, self.view, self.weighted)
 
     def node_names(self) -> pl.Series:
         """Each node's symbol; at higher orders its symbols as text, oldest first."""

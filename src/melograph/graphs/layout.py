@@ -1,25 +1,12 @@
 """Where nodes go in a drawing, and what they are called there."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from melograph.core.arrays import Array
-from melograph.core.pitches import DEGREE_NAMES, nearest_spelling, pitch_name, spelling_name
+from melograph._util.arrays import Array
+from melograph.features.sequences import SPELLINGS
+from melograph.features.views import view_named
 from melograph.graphs.export import seeded_igraph, to_igraph
 from melograph.graphs.graphs import NO_SYMBOL, Graphs
-from melograph.sequences.sequences import SPELLINGS
-from melograph.sequences.views import PITCH_VIEWS
-
-
-def symbol_name(view: str | None, value: int | str, spellings: Sequence[int] | None = None) -> str:
-    """A symbol in words. `spellings` are those of the 12 pitch classes, for the views that name notes."""
-    if view is None or isinstance(value, str):
-        return str(value)
-    if view in PITCH_VIEWS:
-        spelling = nearest_spelling(value) if spellings is None else spellings[value % 12]
-        return pitch_name(value, spelling) if view == "pitch" else spelling_name(spelling)
-    return f"{value:+d}" if view == "interval" else DEGREE_NAMES[value]
 
 
 def display_names(graphs: Graphs) -> list[str]:
@@ -30,7 +17,7 @@ def display_names(graphs: Graphs) -> list[str]:
     names = []
     for owner, context in zip(graphs.owners.tolist(), graphs.contexts.tolist(), strict=True):
         values = [alphabet[symbol] for symbol in context if symbol != NO_SYMBOL]
-        names.append(" ".join(symbol_name(graphs.view, value, spellings[owner]) for value in values))
+        names.append(view_named(graphs.view).in_words(values, spellings[owner]))
     return names
 
 

@@ -6,17 +6,17 @@ from typing import get_args
 import numpy as np
 import polars as pl
 
-from melograph.core.arrays import Array, distinct, ratio, representatives
-from melograph.core.catalogue import DEFAULT_ETA, DEFAULT_SWAPS, MAIN_MEASURES
-from melograph.core.choices import LinesName, NullModel, PresetName, ViewName
-from melograph.core.errors import check_at_least, check_choice
+from melograph._util.arrays import Array, distinct, ratio, representatives
+from melograph._util.errors import check_at_least, check_choice
+from melograph.choices import LinesName, NullModel, PresetName
 from melograph.corpus.corpus import Corpus
 from melograph.corpus.schema import column_name
-from melograph.graphs.build import PRESETS, GraphSource, graph
+from melograph.graphs.build import GraphSource, graph
+from melograph.measures.catalogue import DEFAULT_ETA, DEFAULT_SWAPS, MAIN_MEASURES
 from melograph.measures.components import largest_component
 from melograph.measures.walk import check_eta, walk_values
 from melograph.measures.walk_kernel import GRAPH_COLUMNS
-from melograph.sequences.tonic import tonics
+from melograph.tonality.home import tonics
 
 _WEIGHTED_ONLY = ("weighted_clustering", "strength_heterogeneity_in", "strength_heterogeneity_out")
 
@@ -24,9 +24,9 @@ _WEIGHTED_ONLY = ("weighted_clustering", "strength_heterogeneity_in", "strength_
 def analyze(
     source: GraphSource,
     *,
-    preset: PresetName = "network",
-    order: int = 1,
-    view: ViewName | None = None,
+    preset: PresetName | None = None,
+    order: int | None = None,
+    view: str | None = None,
     lines: LinesName | None = None,
     weighted: bool | None = None,
     eta: float | Sequence[float] = DEFAULT_ETA,
@@ -82,7 +82,7 @@ def analyze(
             from melograph.measures.structure import graph_structure
 
             table = table.hstack(graph_structure(graphs, core, node_values[:, 0], weighted, eta, seed))
-        if isinstance(source, Corpus) and (view or PRESETS[preset].view) == "degree" and not by:
+        if isinstance(source, Corpus) and graphs.view == "degree" and not by:
             table = table.hstack(tonics(source).drop("piece"))
         table = works.average_table(table)
         for model in models if nulls else ():

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from melograph.core.arrays import changes, representatives
+from melograph._util.arrays import changes, representatives
 from melograph.graphs.export import to_scipy
 from melograph.graphs.graphs import Graphs
 

@@ -8,8 +8,8 @@ graph. Both ways are uniform and both take a bounded number of steps.
 
 import numpy as np
 
-from melograph.core.arrays import Array
-from melograph.core.jit import helper, kernel
+from melograph._util.arrays import Array
+from melograph._util.jit import helper, kernel
 
 RANDOM, REWIRED, SHUFFLED = range(3)
 _PLAIN_TRIES = 60

@@ -7,13 +7,13 @@ from typing import get_args
 import numpy as np
 import polars as pl
 
-from melograph.core.arrays import Array, offsets_of, ratio
-from melograph.core.catalogue import DEFAULT_SWAPS, MAIN_MEASURES
-from melograph.core.choices import NullModel
-from melograph.core.errors import MelographError, check_at_least, check_choice
-from melograph.core.seeds import streams
-from melograph.core.workers import batches, thread_map
+from melograph._util.arrays import Array, offsets_of, ratio
+from melograph._util.errors import MelographError, check_at_least, check_choice
+from melograph._util.seeds import seeds_for
+from melograph._util.workers import batches, thread_map
+from melograph.choices import NullModel
 from melograph.graphs.graphs import Graphs
+from melograph.measures.catalogue import DEFAULT_SWAPS, MAIN_MEASURES
 from melograph.measures.components import largest_component
 from melograph.measures.null_kernel import draw
 from melograph.measures.walk import blank_values
@@ -36,7 +36,7 @@ class _Draws:
         self.graphs = np.flatnonzero((core.sizes > 0) & (core.sizes <= MAX_NODES))
         self.which = np.repeat(self.graphs, count)
         self.replicates = np.tile(np.arange(count), len(self.graphs))
-        self.seeds = streams(seed, core.pieces["piece"], model)
+        self.seeds = seeds_for(seed, core.pieces["piece"], model)
 
     def make(self, cut: slice) -> tuple[Array, Array, Array, Array]:
         """Node offsets, edge offsets, targets and counts."""

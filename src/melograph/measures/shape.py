@@ -9,8 +9,8 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from melograph.core.arrays import Array, ratio
-from melograph.core.seeds import streams
+from melograph._util.arrays import Array, ratio
+from melograph._util.seeds import seeds_for
 from melograph.graphs.export import seeded_igraph
 from melograph.graphs.graphs import Graphs
 
@@ -81,5 +81,5 @@ class Shape:
 
 def shapes(graphs: Graphs, weights: Array, seed: int) -> Iterator[Shape]:
     """Every graph that has nodes."""
-    seeds = streams(seed, graphs.pieces["piece"], "communities").tolist()
+    seeds = seeds_for(seed, graphs.pieces["piece"], "communities").tolist()
     return (Shape(graphs, index, weights, seeds[index]) for index in np.flatnonzero(graphs.sizes).tolist())

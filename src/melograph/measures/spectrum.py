@@ -5,8 +5,8 @@ import polars as pl
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import ArpackNoConvergence, eigs
 
-from melograph.core.arrays import Array
-from melograph.core.errors import MelographError
+from melograph._util.arrays import Array
+from melograph._util.errors import MelographError
 from melograph.graphs.graphs import Graphs
 from melograph.measures.components import largest_component
 from melograph.measures.shape import Shape, shapes

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from melograph.core.arrays import Array, ratio
+from melograph._util.arrays import Array, ratio
 from melograph.graphs.export import to_scipy
 from melograph.graphs.graphs import Graphs
 from melograph.measures.components import largest_component

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from melograph.core.arrays import distinct, pack, ratio, representatives
-from melograph.core.errors import MelographError
+from melograph._util.arrays import distinct, ratio, representatives, row_keys
+from melograph._util.errors import MelographError
 from melograph.graphs.graphs import NO_SYMBOL, Graphs
 
 
@@ -18,7 +18,7 @@ def symmetry(graphs: Graphs, *, weighted: bool | None = None) -> pl.DataFrame:
         raise MelographError("transposition and inversion need a graph of pitches, pitch classes or degrees")
     symbols = np.hstack((graphs.contexts[graphs.sources], graphs.contexts[graphs.targets]))
     owners = graphs.owners[graphs.sources]
-    keys, folded = distinct(pack(owners, *np.where(symbols == NO_SYMBOL, 12, symbols % 12).T))
+    keys, folded = distinct(row_keys(owners, *np.where(symbols == NO_SYMBOL, 12, symbols % 12).T))
     first = representatives(folded, len(keys))
     symbols, owners, weights = symbols[first], owners[first], np.bincount(folded, graphs.counts, len(keys))
     if not (graphs.weighted if weighted is None else weighted):
@@ -29,7 +29,7 @@ def symmetry(graphs: Graphs, *, weighted: bool | None = None) -> pl.DataFrame:
         for shift in range(12):
             both = np.vstack((symbols, shift + sign * symbols)) % 12
             both[np.tile(symbols == NO_SYMBOL, (2, 1))] = 12
-            edges, place = distinct(pack(np.tile(owners, 2), *both.T))
+            edges, place = distinct(row_keys(np.tile(owners, 2), *both.T))
             met = np.bincount(place[: len(keys)], weights, len(edges))[place[len(keys) :]]
             names.append(f"{kind}{shift}")
             overlaps.append(ratio(np.bincount(owners, np.minimum(weights, met), len(graphs)), total))

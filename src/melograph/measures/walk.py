@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from melograph.core.arrays import Array
-from melograph.core.catalogue import DEFAULT_ETA
-from melograph.core.errors import MelographError, UsageError
-from melograph.core.workers import batches, thread_map
+from melograph._util.arrays import Array
+from melograph._util.errors import MelographError, UsageError
+from melograph._util.workers import batches, thread_map
 from melograph.graphs.export import to_scipy
-from melograph.graphs.graphs import Graphs
+from melograph.graphs.graphs import Graphs, Moves
+from melograph.measures.catalogue import DEFAULT_ETA
 from melograph.measures.components import largest_component
 from melograph.measures.walk_kernel import DENSE_NODES, GRAPH_COLUMNS, NODE_COLUMNS, measure
 
@@ -53,7 +53,5 @@ def inferred_network(graphs: Graphs, *, weighted: bool | None = None, eta: float
         sources, targets = np.nonzero(q > 0)
         edges.append((sources + start, targets + start, q[sources, targets]))
     sources, targets, counts = (np.concatenate(column) for column in zip(*edges, strict=True))
-    return Graphs.from_transitions(
-        core.pieces, core.alphabet, core.view, True,
-        owners=core.owners, contexts=core.contexts, sources=sources, targets=targets, counts=counts,
-    )  # fmt: skip
+    moves = Moves(core.owners, core.contexts, sources, targets, counts)
+    return Graphs.from_moves(moves, core.pieces, core.alphabet, core.view, weighted=True)

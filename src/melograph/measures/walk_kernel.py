@@ -12,8 +12,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from melograph.core.arrays import Array
-from melograph.core.jit import helper, kernel
+from melograph._util.arrays import Array
+from melograph._util.jit import helper, kernel
 
 GRAPH_COLUMNS = (
     "entropy", "kl_divergence", "clustering", "clustering_printed", "heterogeneity_in", "heterogeneity_out",

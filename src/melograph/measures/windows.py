@@ -5,15 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from melograph.core.arrays import Array, offsets_of, owners_of, ranges
-from melograph.core.catalogue import DEFAULT_ETA, DEFAULT_SWAPS
-from melograph.core.choices import LinesName, PresetName, ViewName
-from melograph.core.errors import UsageError
-from melograph.core.workers import batches
+from melograph._util.arrays import Array, offsets_of, owners_of, ranges
+from melograph._util.errors import UsageError
+from melograph._util.workers import batches
+from melograph.choices import LinesName, PresetName
 from melograph.corpus.corpus import Corpus
-from melograph.graphs.build import graph, to_sequences
+from melograph.features.presets import to_sequences
+from melograph.features.sequences import Sequences
+from melograph.graphs.build import graph
 from melograph.measures.analyze import analyze
-from melograph.sequences.sequences import Sequences
+from melograph.measures.catalogue import DEFAULT_ETA, DEFAULT_SWAPS
 
 _MOST_DEFAULT_STEPS = 200
 MAX_WINDOWS = 100_000
@@ -26,7 +27,7 @@ def analyze_windows(
     step: float | None = None,
     preset: PresetName = "network",
     order: int = 1,
-    view: ViewName | None = None,
+    view: str | None = None,
     lines: LinesName | None = None,
     weighted: bool | None = None,
     eta: float | Sequence[float] = DEFAULT_ETA,

@@ -8,9 +8,9 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 
-from melograph.core.catalogue import MEASURES
-from melograph.core.choices import FIGURE_SUFFIXES
-from melograph.core.output import PathLike, atomic, suffix_of
+from melograph._util.files import PathLike, atomic, output_suffix
+from melograph.choices import FIGURE_SUFFIXES
+from melograph.measures.catalogue import MEASURES
 
 # Okabe and Ito's palette, which people with the common kinds of colour blindness can tell apart.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#444444")
@@ -80,7 +80,7 @@ def _fill(figure: FigureBase, draw: Sequence[Callable[[Axes], object]], columns:
 
 def write_figure(drawing: Figure | Axes, path: PathLike) -> None:
     """Write PNG, SVG or PDF, by the suffix of `path`."""
-    kind = suffix_of(path, FIGURE_SUFFIXES)[1:]
+    kind = output_suffix(path, FIGURE_SUFFIXES)[1:]
     figure = drawing.get_figure(root=True)
     assert figure is not None
     with atomic(path) as scratch, rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}):

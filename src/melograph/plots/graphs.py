@@ -8,10 +8,11 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
 from scipy.spatial import KDTree
 
-from melograph.core.arrays import Array
-from melograph.core.errors import MelographError
+from melograph._util.arrays import Array
+from melograph._util.errors import MelographError
+from melograph.features.views import view_named
 from melograph.graphs.graphs import Graphs
-from melograph.graphs.layout import display_names, positions, symbol_name
+from melograph.graphs.layout import display_names, positions
 from melograph.plots.canvas import MUTED, axes_or_new, plain
 
 MAX_DRAWN_EDGES = 50_000
@@ -95,7 +96,7 @@ def plot_table(graphs: Graphs, axes: Axes | None = None) -> Axes:
     axes = axes_or_new(axes, (6, 5))
     image = axes.imshow(table, cmap="Blues", vmin=0, vmax=1)
     axes.figure.colorbar(image, ax=axes, label="probability", shrink=0.8)
-    names = [symbol_name(graphs.view, value) for value in range(12)]
+    names = [view_named(graphs.view).display(value) for value in range(12)]
     kind = "pitch class" if graphs.view == "pitch-class" else "degree"
     axes.set_xticks(range(12), names, fontsize=8)
     axes.set_yticks(range(12), names, fontsize=8)

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
-from melograph.core.errors import MelographError
-from melograph.measures.groups import Comparison
+from melograph._util.errors import MelographError
+from melograph.measures.compare import Comparison
 from melograph.plots.canvas import COLOURS, MARKERS, MUTED, axes_or_new, axis_title, plain
 
 _MOST_IN_LEGEND = 24

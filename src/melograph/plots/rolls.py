@@ -9,11 +9,11 @@ from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 from matplotlib.ticker import MultipleLocator
 
-from melograph.core.arrays import Array, changes
-from melograph.core.errors import MelographError
-from melograph.core.pitches import parse_note_name, pitch_name
+from melograph._util.arrays import Array, changes
+from melograph._util.errors import MelographError
 from melograph.corpus.spelling import key_name
 from melograph.plots.canvas import COLOURS, axes_or_new, plain
+from melograph.theory.pitches import parse_note_name, pitch_name
 
 _BLACK_KEYS = (1, 3, 6, 8, 10)
 

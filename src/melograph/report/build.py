@@ -6,6 +6,7 @@ import io
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -16,12 +17,13 @@ from markupsafe import Markup
 from matplotlib import rc_context
 
 import melograph as mg
-from melograph.core.catalogue import DEFAULT_ETA, DEFAULT_SWAPS, MAIN_MEASURES
-from melograph.core.errors import check_at_least
-from melograph.core.notices import noting
-from melograph.core.output import PathLike, atomic, spreadsheet_safe, suffix_of
-from melograph.core.pages import render
-from melograph.core.workers import worker_count
+from melograph._util.errors import check_at_least
+from melograph._util.files import PathLike, atomic, output_suffix
+from melograph._util.workers import worker_count
+from melograph.io.table_files import spreadsheet_safe
+from melograph.measures.catalogue import DEFAULT_ETA, DEFAULT_SWAPS, MAIN_MEASURES
+from melograph.notices import Notice, collecting, in_words, tell
+from melograph.pages.render import render
 from melograph.report import overview, pieces
 
 _MOST_FAILURES = 200
@@ -41,7 +43,7 @@ def _drawn(section: overview.Section, folder: PathLike | None, kind: str) -> dic
 
 
 def _overview(
-    corpus: mg.Corpus, table: pl.DataFrame, seed: int, notes: list[str]
+    corpus: mg.Corpus, table: pl.DataFrame, seed: int
 ) -> tuple[list[overview.Section], pl.DataFrame]:
     sections, scored = (
         [overview.information(table), overview.differences(table, seed)],
@@ -55,7 +57,7 @@ def _overview(
                 result.table.select("piece", "predicted"), "piece", "left", maintain_order="left"
             )
         except mg.MelographError as error:
-            notes.append(f"No classifier: {error}.")
+            tell(Notice("no classifier", detail=str(error)))
     sections.append(overview.habits(scored) if len(scored) else None)
     return [section for section in sections if section], table
 
@@ -69,10 +71,10 @@ def write_report(
     figures: a folder in which to save the corpus's, or the one piece's, figures too.
     watched: a mark of this build. The page then reloads when the file `<path>.js` gives another.
     """
-    suffix_of(path, (".html", ".htm"))
+    output_suffix(path, (".html", ".htm"))
     check_at_least("the number of nulls", nulls, 2)
     shown = pieces.chosen(corpus)
-    with noting() as notes, ThreadPoolExecutor(min(worker_count(jobs), 2)) as pool:
+    with collecting() as notices, ThreadPoolExecutor(min(worker_count(jobs), 2)) as pool:
 
         def each_piece() -> tuple[list[dict[str, Any]], str]:
             if not len(shown):
@@ -86,11 +88,14 @@ def write_report(
             table = mg.analyze(corpus, nulls=nulls, seed=seed, jobs=jobs).insert_column(
                 2, corpus.pieces["title"]
             )
-            sections, table = _overview(corpus, table, seed, notes) if len(corpus) > 1 else ([], table)
+            sections, table = _overview(corpus, table, seed) if len(corpus) > 1 else ([], table)
             return sections, [_drawn(section, figures, figure_format) for section in sections], table
 
-        detailed = pool.submit(each_piece)
-        (sections, images, table), (details, heard) = pool.submit(whole).result(), detailed.result()
+        detailed = pool.submit(copy_context().run, each_piece)
+        (sections, images, table), (details, heard) = (
+            pool.submit(copy_context().run, whole).result(),
+            detailed.result(),
+        )
     nulled = [
         f"{name}_{model}{end}"
         for name, model in (("entropy", "random"), ("kl_divergence", "rewired"))
@@ -108,7 +113,8 @@ def write_report(
         __package__, "report.html",
         title=title or (corpus.pieces["title"][0] or corpus.pieces["piece"][0] if len(corpus) == 1 else "A corpus"),
         corpus=corpus, labels=corpus.pieces["label"].drop_nulls().value_counts().sort("label").rows(),
-        failures=corpus.failures[:_MOST_FAILURES], notes=sorted(set(notes)), sections=list(zip(sections, images, strict=True)),
+        failures=corpus.failures[:_MOST_FAILURES], notes=sorted(in_words(notices)),
+        sections=list(zip(sections, images, strict=True)),
         shown=len(shown), heard=heard, watched=watched and {"mark": watched, "file": Path(path).name + ".js"},
         settings={"nulls": nulls, "eta": DEFAULT_ETA, "swaps": DEFAULT_SWAPS, "seed": seed, "version": version("melograph")},
         data=base64.b64encode(gzip.compress(json.dumps(data, separators=(",", ":")).encode(), 6, mtime=0)).decode(),

@@ -9,7 +9,7 @@ import polars as pl
 from matplotlib.axes import Axes
 
 import melograph as mg
-from melograph.core.catalogue import MAIN_MEASURES
+from melograph.measures.catalogue import MAIN_MEASURES
 
 c = pl.col
 MOST_LABELS = 12

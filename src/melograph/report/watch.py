@@ -8,8 +8,8 @@ from typing import Any
 from uuid import uuid4
 
 import melograph as mg
-from melograph.core.output import PathLike, atomic
-from melograph.readers.discover import discover, stamps
+from melograph._util.files import PathLike, atomic
+from melograph.io.discover import discover, stamps
 
 log = logging.getLogger("melograph")
 _POLL_SECONDS = 0.1

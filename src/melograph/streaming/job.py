@@ -12,15 +12,15 @@ from typing import Any, NamedTuple
 import polars as pl
 
 import melograph as mg
-from melograph.core.notices import noting
 from melograph.corpus.schema import metadata_columns
-from melograph.corpus.store import stored_table
-from melograph.readers.discover import discover, stamps
-from melograph.readers.files import read_sources
-from melograph.readers.labels import Labels
-from melograph.readers.load import gathered, worth_telling
-from melograph.readers.options import ReadOptions
-from melograph.readers.source import Source
+from melograph.io.discover import discover, stamps
+from melograph.io.files import read_sources
+from melograph.io.labels import Labels
+from melograph.io.load import gathered, worth_telling
+from melograph.io.options import ReadOptions
+from melograph.io.source import Source
+from melograph.io.store import stored_table
+from melograph.notices import collecting
 
 TASKS = ("notes", "graph", "analyze", "classify", "surprisal")
 # A Dask worker may run several threads, and they would share its model and its labels.
@@ -71,7 +71,7 @@ class Job:
     def __call__(self, chunk: list[Source]) -> Part:
         about: dict[str, Any] = {}
         corpus = gathered([read_sources(chunk)], chunk)
-        with _ONE_AT_A_TIME, noting() as about["warnings"]:
+        with _ONE_AT_A_TIME, collecting() as about["notices"]:
             if labels := self.reading.labels:
                 table = _loaded("labels", str(labels), self.stamp)
                 table.used, table.missing = set(), []
@@ -79,7 +79,7 @@ class Job:
                 about |= {"rows": sorted(table.used), "unlabelled": table.missing}
             about |= {"columns": corpus.pieces.columns if len(corpus) else []}
             corpus = self.reading.apply(corpus)
-            about["notices"] = worth_telling(corpus)
+            about["notices"] += worth_telling(corpus)
             buffer = io.BytesIO()
             if len(corpus):
                 self._table(corpus, about).write_parquet(buffer, compression="lz4")

@@ -7,11 +7,11 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from melograph.core.workers import batches
-from melograph.readers.note_table import ALIASES
-from melograph.readers.sheet import renamed
-from melograph.readers.source import Source
-from melograph.readers.tables import scan
+from melograph._util.workers import batches
+from melograph.io.note_table import ALIASES
+from melograph.io.sheet import renamed
+from melograph.io.source import Source
+from melograph.io.tables import scan
 
 CHUNK_NOTES = 400_000
 _NOTES_A_BYTE = {

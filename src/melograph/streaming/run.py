@@ -13,19 +13,20 @@ from typing import Any, BinaryIO
 import numpy as np
 import polars as pl
 
-from melograph.core.choices import TABLE_SUFFIXES, Repeats
-from melograph.core.errors import UsageError, check_choice
-from melograph.core.notices import Notice, tell
-from melograph.core.output import PathLike, atomic, suffix_of, write_tables
-from melograph.core.processes import dask_pool, local_pool, surviving
-from melograph.core.workers import worker_count
+from melograph._util.errors import UsageError, check_choice
+from melograph._util.files import PathLike, atomic, output_suffix
+from melograph._util.processes import dask_pool, local_pool, surviving
+from melograph._util.workers import worker_count
+from melograph.choices import TABLE_SUFFIXES, Repeats
 from melograph.corpus.schema import Failure
-from melograph.corpus.store import metadata_for
-from melograph.readers.discover import discover
-from melograph.readers.labels import Labels
-from melograph.readers.load import CRASHED, Progress, is_among, report_failures
-from melograph.readers.options import ReadOptions, conditions
-from melograph.readers.source import Source
+from melograph.io.discover import discover
+from melograph.io.labels import Labels
+from melograph.io.load import CRASHED, Progress, is_among, report_failures
+from melograph.io.options import ReadOptions, conditions
+from melograph.io.source import Source
+from melograph.io.store import metadata_for
+from melograph.io.table_files import write_tables
+from melograph.notices import Notice, tell
 from melograph.streaming.job import TASKS, Job, Part
 from melograph.streaming.plan import CHUNK_NOTES, estimated_notes, plan
 
@@ -85,7 +86,7 @@ def _kept(folder: Path, key: str) -> list[tuple[Path, dict[str, Any]]] | None:
 
 def _lost(source: Source) -> Part:
     rows = " (rows {} to {})".format(*source.rows) if source.rows else ""
-    return Part(b"", {"failures": [(source.name + rows, CRASHED)], "warnings": [], "pieces": 0})
+    return Part(b"", {"failures": [(source.name + rows, CRASHED)], "pieces": 0})
 
 
 def _tables(paths: list[Path], pooled: bool) -> Iterator[pl.DataFrame]:
@@ -146,7 +147,7 @@ def stream(
     paths = list(inputs) if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
     store = (
         isinstance(output, str | os.PathLike)
-        and suffix_of(output, TABLE_SUFFIXES) == ".parquet"
+        and output_suffix(output, TABLE_SUFFIXES) == ".parquet"
         and task == "notes"
     )
     options |= {"model": Path(options["model"]).resolve()} if "model" in options else {}
@@ -184,16 +185,7 @@ def _report(
     if columns := dict.fromkeys(name for about in abouts for name in about.get("columns", ())):
         reading.check_columns(list(columns))
     report_failures(failures, sum(about["pieces"] for about in abouts), paths, reading.where)
-    tell(Notice(*notice) for about in abouts for notice in about.get("notices", ()))
-    # Warnings that count pieces are added up; their examples come from the first chunk to have any.
-    counts, wording = Counter[str](), dict[str, str]()
-    for message in (message for about in abouts for message in about["warnings"]):
-        number, _, rest = message.partition(" ")
-        kind = rest.partition(":")[0] if number.isdecimal() else message
-        counts[kind] += int(number) if number.isdecimal() else 0
-        wording.setdefault(kind, rest if number.isdecimal() else message)
-    for kind, count in counts.items():
-        log.warning("%s", f"{count} {wording[kind]}" if count else wording[kind])
+    tell(*(Notice(*notice) for about in abouts for notice in about.get("notices", ())))
     if labels:
         labels.used = {row for about in abouts for row in about.get("rows", ())}
         labels.missing = [piece for about in abouts for piece in about.get("unlabelled", ())]

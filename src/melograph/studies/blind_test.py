@@ -5,9 +5,9 @@ from typing import get_args
 import polars as pl
 
 import melograph as mg
-from melograph.core.choices import GeneratorName
-from melograph.core.workers import thread_map
-from melograph.corpus.builtin import SIX
+from melograph._util.workers import thread_map
+from melograph.choices import GeneratorName
+from melograph.io.builtin import SIX
 from melograph.studies.study import Claim, Study, verdict
 
 TRIALS = 300

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 import melograph as mg
-from melograph.core.output import PathLike
+from melograph._util.files import PathLike
 from melograph.studies.study import NOT_TESTED, Claim, Panel, Study, share_claim, verdict
 
 NULLS = 100

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 import melograph as mg
-from melograph.core.workers import thread_map
+from melograph._util.workers import thread_map
 from melograph.studies.study import Claim, Study, verdict
-from melograph.tonality.scoring import SCORES
+from melograph.tonal_analysis.scoring import SCORES
 
 FOLDS = 10
 

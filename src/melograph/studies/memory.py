@@ -3,7 +3,7 @@
 import polars as pl
 
 import melograph as mg
-from melograph.corpus.builtin import SIX
+from melograph.io.builtin import SIX
 from melograph.studies.study import Claim, Study, share_claim, verdict
 
 c = pl.col

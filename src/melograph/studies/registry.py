@@ -4,8 +4,8 @@ from importlib import import_module
 from inspect import signature
 from typing import Any, get_args
 
-from melograph.core.choices import StudyName
-from melograph.core.errors import UsageError, check_choice
+from melograph._util.errors import UsageError, check_choice
+from melograph.choices import StudyName
 from melograph.studies.study import Study
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
-from melograph.core.errors import MelographError, check_choice
+from melograph._util.errors import MelographError, check_choice
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

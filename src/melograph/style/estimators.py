@@ -16,11 +16,11 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from melograph.core.arrays import Array
-from melograph.core.choices import Features
-from melograph.core.errors import check_choice
-from melograph.core.folds import deal
+from melograph._util.arrays import Array
+from melograph._util.errors import check_choice
+from melograph.choices import Features
 from melograph.corpus.corpus import Corpus
+from melograph.stats.folds import assign_folds
 from melograph.style.weighting import Counts, Weighting
 
 
@@ -71,7 +71,7 @@ class StyleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_classification_targets(y)
         self.classes_, y = np.unique(y, return_inverse=True)
         coef, intercept = self._linear(X, y)
-        held = deal(y, np.arange(len(y)) if groups is None else groups, np.arange(len(y)), 3) == 2
+        held = assign_folds(np.arange(len(y)), 3, labels=y, groups=groups) == 2
         sharpness = 1.0
         if not self.logistic and held.any() and len(np.unique(y[~held])) == len(self.classes_):
             inner_coef, inner_intercept = self._linear(X[~held], y[~held])

@@ -10,16 +10,16 @@ import polars as pl
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
-from melograph.core.arrays import Array
-from melograph.core.choices import Features, Split
-from melograph.core.errors import MelographError, check_at_least, check_choice
-from melograph.core.folds import deal
-from melograph.core.intervals import exact_interval
-from melograph.core.seeds import streams
+from melograph._util.arrays import Array
+from melograph._util.errors import MelographError, check_at_least, check_choice
+from melograph._util.seeds import seeds_for
+from melograph.choices import Features, Split
 from melograph.corpus.corpus import Corpus
-from melograph.readers.load import read
-from melograph.sequences.duplicates import duplicate_groups
-from melograph.sequences.lines import melodies
+from melograph.features.duplicates import duplicate_groups
+from melograph.features.lines import melodies
+from melograph.io.load import read
+from melograph.stats.folds import assign_folds
+from melograph.stats.intervals import exact_interval
 from melograph.style.estimators import StyleClassifier
 from melograph.style.model import StyleModel, fit_familiarity
 from melograph.style.weighting import Counts, Weighting
@@ -135,7 +135,7 @@ def classify(
             raise MelographError(
                 f"label {name!r} has {found}, too few for {folds} folds: {ways}add pieces, or leave it out"
             )
-    fold = deal(labels, groups, streams(seed, corpus.pieces["piece"], "folds"), folds)
+    fold = assign_folds(seeds_for(seed, corpus.pieces["piece"], "folds"), folds, labels=labels, groups=groups)
     p = _held_out(Counts.of(corpus, features), labels, groups, fold)
     length = np.log(np.diff(lines.offsets))
     # A square lets a label of middling lengths win somewhere; the weighting passes these two numbers through.

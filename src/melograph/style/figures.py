@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csc_array
 
-from melograph.core.arrays import Array, changes, pack, ranges
-from melograph.core.pitches import DEGREE_NAMES
+from melograph._util.arrays import Array, changes, ranges, row_keys
 from melograph.corpus.corpus import Corpus
 from melograph.corpus.timing import moments
-from melograph.sequences.lines import Lines, melodies, parts
-from melograph.sequences.tonic import PROFILES
-from melograph.sequences.views import VIEWS
+from melograph.features.lines import Lines, melodies, parts
+from melograph.features.views import VIEWS
+from melograph.theory.pitches import DEGREE_NAMES
+from melograph.tonality.home import PROFILES
 
 UNDEFINED = -1
 CODE_BITS = 40
@@ -80,7 +80,7 @@ class Melody:
         """How many of `_REPEATED_RUNS`, ending at each note, the piece has played before."""
         run, found = self.lines.owners, np.zeros(len(self.pitch), int)
         for back in range(_REPEATED_RUNS[-1]):
-            run = pack(run, np.where(self.lines.position >= back, np.roll(self.pitch, back) + 1, 0))
+            run = row_keys(run, np.where(self.lines.position >= back, np.roll(self.pitch, back) + 1, 0))
             if back + 1 in _REPEATED_RUNS:
                 order = np.argsort(run, kind="stable")
                 new = changes(run[order])

@@ -7,9 +7,9 @@ import polars as pl
 from scipy.sparse.linalg import LinearOperator, svds
 from scipy.spatial.distance import pdist, squareform
 
-from melograph.core.arrays import Array, ratio
-from melograph.core.choices import Features
-from melograph.core.errors import MelographError, check_at_least
+from melograph._util.arrays import Array, ratio
+from melograph._util.errors import MelographError, check_at_least
+from melograph.choices import Features
 from melograph.corpus.corpus import Corpus
 from melograph.graphs.build import graph
 from melograph.style.weighting import Counts, Weighting

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import logging
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from melograph.core.archive import read_archive, write_archive
-from melograph.core.arrays import Array, ratio
-from melograph.core.output import PathLike
+from melograph._util.arrays import Array, ratio
+from melograph._util.files import PathLike
 from melograph.corpus.corpus import Corpus
 from melograph.corpus.schema import Kinds
-from melograph.sequences.lines import melodies
-from melograph.sequences.views import VIEWS
+from melograph.features.lines import melodies
+from melograph.features.views import VIEWS
+from melograph.io.archive import read_archive, write_archive
+from melograph.notices import about_pieces, tell
 from melograph.style.figures import ALL_VIEWS, BLOCK_SETS, BLOCKS, CODE_BITS, describe, occurrences
 from melograph.style.weighting import Counts, Weighting
 
@@ -89,11 +89,7 @@ class StyleModel:
             pl.when(enough).then(pl.exclude("piece", "label")),
             reason=pl.when(~enough).then(pl.lit("too short: fewer than three melody notes")),
         )
-        if len(strange := table.filter("unfamiliar")["piece"]):
-            names = ", ".join(strange[:3]) + ", ..." * (len(strange) > 3)
-            logging.getLogger("melograph").warning(
-                "%d piece(s) resemble none of the labels: %s", len(strange), names
-            )
+        tell(*about_pieces("unfamiliar", table.filter("unfamiliar")["piece"].to_list()))
         return table
 
     def _described(self, columns: Array) -> dict[str, list[str]]:

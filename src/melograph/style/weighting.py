@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from melograph.core.arrays import Array, owners_of
+from melograph._util.arrays import Array, owners_of
 from melograph.corpus.corpus import Corpus
 from melograph.graphs.build import graph
 from melograph.style.figures import ALL_VIEWS, BLOCKS, CODE_BITS, count_figures

@@ -1,1 +1,1 @@
-"""Tonal structure: key regions and modes."""
+"""The models of key that views rest on: the home key, and the tracker of local keys."""

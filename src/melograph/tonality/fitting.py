@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 from scipy.optimize import minimize
 
-from melograph.core.arrays import Array
-from melograph.sequences.tracker import COLUMNS, TABLES, Evidence, Tracker, rotations
-from melograph.sequences.tracker_kernel import KEYS
-from melograph.tonality.annotations import Annotations
+from melograph._util.arrays import Array
+from melograph.io.annotations.pairing import Annotations
+from melograph.tonality.tracker import COLUMNS, TABLES, Evidence, Tracker, rotations
+from melograph.tonality.tracker_kernel import KEYS
 
 # Imagined observations in each cell of a table, spread as the profile is.
 SMOOTHING = 2.0

@@ -1,0 +1,26 @@
+"""The values that options take. Free of heavy imports, so that `--help` can list them."""
+
+from typing import Literal
+
+Repeats = Literal["written", "unfold"]
+PresetName = Literal["network", "melody"]
+LinesName = Literal["parts", "melody"]
+KeyMethod = Literal["tracker", "communities"]
+Features = Literal["first-order", "pitch", "full"]
+Split = Literal["grouped", "random"]
+StudyName = Literal["style", "information", "memory", "keys", "modes", "blind-test"]
+PredictorName = Literal["mixture", "ppm"]
+Given = Literal["pitch", "all"]
+Escape = Literal["a", "b", "c", "d", "ax"]
+Memory = Literal["long", "long+", "short", "both", "both+"]
+Target = Literal["pitch", "onset", "both"]
+Rule = Literal["both", "informative", "idiom"]
+GeneratorName = Literal["first-order", "variable", "mixture"]
+Direction = Literal["both", "lower", "raise"]
+NullModel = Literal["random", "rewired", "shuffled"]
+
+TABLE_SUFFIXES = (".csv", ".parquet", ".json")
+FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
+RESULT_SUFFIXES = (*TABLE_SUFFIXES, *FIGURE_SUFFIXES)
+SCORE_SUFFIXES = (".mid", ".midi", ".musicxml", ".xml", ".abc")
+GRAPH_SUFFIXES = (*TABLE_SUFFIXES, ".graphml")

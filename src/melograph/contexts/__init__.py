@@ -1,0 +1,1 @@
+"""Where memory matters: contexts, idioms and variable-order graphs."""

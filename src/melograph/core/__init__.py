@@ -1,1 +1,0 @@
-"""Plumbing that every layer shares: errors, ragged arrays, compiled kernels, output files."""

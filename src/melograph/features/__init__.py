@@ -1,0 +1,1 @@
+"""From notes to symbols: lines, views and n-grams."""

@@ -1,0 +1,219 @@
+"""Which notes form lines: every part with its chords, or the melody alone."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from melograph._util.arrays import Array, changes, positions_of, row_keys
+from melograph._util.errors import check_at_least, check_choice
+from melograph.choices import LinesName
+from melograph.corpus.corpus import Corpus
+from melograph.corpus.timing import moments
+
+# A part that sings for under this share of the time of the busiest one only joins in, and is not the melody.
+_LEAD_SHARE = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Lines:
+    """Rows of `corpus.notes`, line after line. A chord is one step, with its distinct pitches rising."""
+
+    corpus: Corpus
+    rows: Array
+    new_line: Array
+    new_step: Array
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def owners(self) -> Array:
+        owners: Array = self.corpus.notes.owners[self.rows]
+        return owners
+
+    @cached_property
+    def pitch(self) -> Array:
+        pitch: Array = self.corpus.notes["pitch"][self.rows].astype(np.int64)
+        return pitch
+
+    @cached_property
+    def offsets(self) -> Array:
+        """Where each piece's notes start."""
+        return np.searchsorted(self.owners, np.arange(len(self.corpus) + 1))
+
+    @cached_property
+    def position(self) -> Array:
+        """How many notes of its line come before each note."""
+        return positions_of(self.new_line)
+
+    @cached_property
+    def line(self) -> Array:
+        """Each note's line, counted from 0 through all the pieces."""
+        line: Array = np.cumsum(self.new_line) - 1
+        return line
+
+    @property
+    def n_lines(self) -> int:
+        """The number of lines in all the pieces."""
+        return int(np.count_nonzero(self.new_line))
+
+    @cached_property
+    def is_last(self) -> Array:
+        """True at the last note of each line."""
+        return np.roll(self.new_line, -1)
+
+    @cached_property
+    def known_values(self) -> dict[str, Array]:
+        """Where `View.of` keeps what it has computed, by the name of the view."""
+        return {}
+
+    @cached_property
+    def numbers(self) -> Array:
+        """Each note's line within its piece; 0 is the top."""
+        line = np.cumsum(self.new_line)
+        numbers: Array = line - line[self.offsets[self.owners]]
+        return numbers
+
+    def step_onsets(self) -> Array:
+        """In quarter notes; the notes of a played chord share one."""
+        starts = np.flatnonzero(self.new_step)
+        return np.repeat(self.corpus.quarters("onset", self.rows[starts]), np.diff(starts, append=len(self)))
+
+    def filter(self, keep: Array) -> Lines:
+        line, step = np.cumsum(self.new_line)[keep], np.cumsum(self.new_step)[keep]
+        return Lines(self.corpus, self.rows[keep], changes(line), changes(step))
+
+    def tops(self) -> Lines:
+        """The highest note of each step."""
+        return self if self.new_step.all() else self.filter(np.roll(self.new_step, -1))
+
+
+def _lines(corpus: Corpus, rows: Array) -> Lines:
+    notes = corpus.notes
+    owners, pitch = notes.owners[rows], notes["pitch"][rows]
+    new_line = changes(owners, notes["part"][rows])
+    new_step = new_line | changes(notes["onset"][rows])
+    played = np.flatnonzero(corpus.pieces["performed"].to_numpy()[owners])
+    if len(played):
+        from melograph.features.performance import chord_starts
+
+        times = corpus.seconds(rows[played]), corpus.seconds(rows[played], end=True)
+        new_step[played] = chord_starts(new_line[played], new_step[played], *times)
+    if not new_step.all():
+        order = np.argsort(row_keys(np.cumsum(new_step), pitch), kind="stable")
+        rows, pitch = rows[order], pitch[order]
+    lines = Lines(corpus, rows, new_line, new_step)
+    doubled = ~(new_step | changes(pitch))
+    return lines.filter(~doubled) if doubled.any() else lines
+
+
+def parts(corpus: Corpus) -> Lines:
+    """Every part as a line of its own."""
+    return _lines(corpus, np.arange(len(corpus.notes)))
+
+
+def melodies(corpus: Corpus) -> Lines:
+    """The highest note at each onset of the top sung part, or else of the top part.
+
+    Notes that begin under a held higher one belong to an inner voice, and are left out.
+    """
+    notes = corpus.notes
+    lines = _lines(corpus, np.flatnonzero(notes["part"] == _melody_parts(corpus)[notes.owners])).tops()
+    onset = notes["onset"][lines.rows]
+    end = onset + notes["duration"][lines.rows]
+    is_played = corpus.pieces["performed"].to_numpy()[lines.owners]
+    keep = np.ones(len(lines), bool)
+    if is_played.any():
+        from melograph.features.performance import uncovered
+
+        keep[is_played] = uncovered(
+            *(column[is_played] for column in (lines.new_line, lines.pitch, onset, end))
+        )
+    overlaps = np.flatnonzero((end[:-1] > onset[1:]) & ~lines.new_line[1:] & ~is_played[1:])
+    if len(overlaps):
+        written = np.flatnonzero(np.isin(lines.owners, lines.owners[overlaps]))
+        times = (moments(lines.owners[written], ticks[written]) for ticks in (onset, end))
+        keep[written] = ~_under_a_held_note(lines.pitch[written], *times)
+    return lines if keep.all() else lines.filter(keep)
+
+
+def _melody_parts(corpus: Corpus) -> Array:
+    """The part of each piece that has its melody."""
+    notes = corpus.notes
+    starts = np.flatnonzero(changes(notes.owners, notes["part"]))
+    owners = notes.owners[starts]
+    is_lead = np.zeros(len(starts), bool)
+    if notes["sung"].any():
+        sung_time = np.add.reduceat(notes["duration"] * notes["sung"], starts, dtype=np.int64)
+        most = np.zeros(len(corpus), np.int64)
+        np.maximum.at(most, owners, sung_time)
+        is_lead = (sung_time > 0) & (sung_time >= _LEAD_SHARE * most[owners])
+    # Within each piece, lead singers come first and the parts otherwise stay in order.
+    best_first = np.argsort(2 * owners + ~is_lead, kind="stable")
+    best = best_first[changes(owners[best_first])]
+    parts = np.zeros(len(corpus), np.int64)
+    parts[owners[best]] = notes["part"][starts[best]]
+    return parts
+
+
+def _under_a_held_note(pitch: Array, onset: Array, end: Array) -> Array:
+    """For notes in order of their distinct onsets, whether a higher one before them is still sounding."""
+    sounding_until = np.maximum.accumulate(end)
+    overlapped = np.append(False, sounding_until[:-1] > onset[1:])
+    # Only notes that overlap another can matter, and they are usually few.
+    involved = np.flatnonzero(overlapped | np.roll(overlapped, -1))
+    covered = np.zeros(len(pitch), bool)
+    for height in np.unique(pitch[overlapped]):
+        higher_until = np.maximum.accumulate(np.where(pitch[involved] > height, end[involved], 0))
+        covered[involved] |= (pitch[involved] == height) & (higher_until > onset[involved])
+    return covered
+
+
+LINES = {"parts": parts, "melody": melodies}
+
+
+def lines_named(corpus: Corpus, name: LinesName) -> Lines:
+    """A corpus's parts or its melodies."""
+    check_choice("lines", name, LINES)
+    return LINES[name](corpus)
+
+
+def only_lines(corpus: Corpus, lines: LinesName = "melody") -> Corpus:
+    """The notes of some lines alone. The corpus's table gains `line`, in which 0 is the top.
+
+    Parameters
+    ----------
+    corpus : Corpus
+    lines : "melody" or "parts"
+        The melody, or every part with all its notes.
+
+    Examples
+    --------
+    >>> from melograph import from_frame
+    >>> import polars as pl
+    >>> held = from_frame(pl.DataFrame({"pitch": [76, 60, 74], "onset": [0, 1, 2], "duration": [2, 1, 1]}))
+    >>> only_lines(held).table().select("pitch", "line").rows()
+    [(76, 0), (74, 0)]
+    """
+    corpus.require_notes()
+    notes = corpus.notes
+    if lines == "parts":  # with its unisons, which a line counts once
+        new_line = changes(notes.owners, notes["part"])
+        chosen = Lines(corpus, np.arange(len(notes)), new_line, new_line)
+    else:
+        chosen = lines_named(corpus, lines)
+    line = np.full(len(notes), -1, np.int16)
+    line[chosen.rows] = chosen.numbers
+    return replace(corpus, notes=notes.replace(line=line).filter(line >= 0))
+
+
+def openings(corpus: Corpus, notes: int) -> Corpus:
+    """Each piece up to the end of its melody's first so many notes."""
+    check_at_least("the number of notes", notes, 2)
+    lines, stop = melodies(corpus), np.full(len(corpus), np.iinfo(np.int64).max)
+    cut = np.flatnonzero(lines.position == notes)
+    stop[lines.owners[cut]] = corpus.notes["onset"][lines.rows[cut]]
+    return corpus.before(stop)

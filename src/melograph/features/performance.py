@@ -1,0 +1,47 @@
+"""What played notes need before they form lines: chords are spread, and hands share a part."""
+
+import numpy as np
+
+from melograph._util.arrays import Array
+from melograph._util.jit import kernel
+
+CHORD_GAP_SECONDS = 0.035
+CHORD_SPREAD_SECONDS = 0.105
+# A held note hides the notes that pass further than this below it.
+HIDING_SEMITONES = 2
+# Seconds are sums of floats, so equal stretches of time may differ by this much.
+_ROUNDING = 1e-9
+
+
+@kernel
+def chord_starts(new_line: Array, new_onset: Array, start: Array, end: Array) -> Array:
+    """Join a note to the chord before it if it follows closely and that chord goes on sounding.
+
+    In a fast run each note ends about when the next begins, so a run stays a run.
+    """
+    starts = new_onset.copy()
+    began = sounds_until = 0.0
+    for i in range(len(start)):
+        if new_onset[i] and not new_line[i]:
+            close = start[i] - start[i - 1] <= CHORD_GAP_SECONDS + _ROUNDING
+            held = sounds_until - start[i] >= start[i] - start[i - 1] - _ROUNDING and end[i] > start[i]
+            starts[i] = not (close and held and start[i] - began <= CHORD_SPREAD_SECONDS + _ROUNDING)
+        if starts[i]:
+            began, sounds_until = start[i], end[i]
+        else:
+            sounds_until = max(sounds_until, end[i])
+    return starts
+
+
+@kernel
+def uncovered(new_line: Array, pitch: Array, start: Array, end: Array) -> Array:
+    """False for accompaniment: notes that spend half their length, or more, under a held higher one."""
+    keep = np.ones(len(pitch), np.bool_)
+    top = 0
+    for i in range(len(pitch)):
+        below = not new_line[i] and pitch[top] - pitch[i] > HIDING_SEMITONES
+        if below and 2 * (end[top] - start[i]) > min(end[i] - start[i], end[top] - start[top]):
+            keep[i] = False
+        else:
+            top = i
+    return keep

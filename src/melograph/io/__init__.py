@@ -1,0 +1,1 @@
+"""Files in and out: a reader for each format, analyses, the store and model files."""

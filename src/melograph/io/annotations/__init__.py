@@ -1,0 +1,1 @@
+"""Analysts' keys and chords, read from their files and aligned with scores."""

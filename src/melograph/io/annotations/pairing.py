@@ -1,0 +1,185 @@
+"""Analysts' keys, aligned to the notes of scores."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from melograph._util.arrays import Array
+from melograph._util.errors import MelographError, NotAScore, ReadError
+from melograph._util.files import PathLike
+from melograph.corpus.corpus import Corpus
+from melograph.io import builtin, dcml
+from melograph.io.annotations.alignment import Alignment, align
+from melograph.io.annotations.analysis import Analysis
+from melograph.io.annotations.harmonies import read_harmonies
+from melograph.io.annotations.romantext import read_romantext
+from melograph.io.load import read
+
+log = logging.getLogger("melograph")
+# In its worse half, at least this share of a score's sound must be tones of the analyst's chords.
+LEAST_FIT = 0.7
+# Any analysis fits the unfolded score about as well as the written one, since both have the same bar numbers.
+_CLEARLY_BETTER = 0.02
+# An analysis is tried on this many of the pieces that share its name or its folder.
+_MOST_CANDIDATES = 50
+
+
+@dataclass(frozen=True, repr=False)
+class Annotations:
+    """The pieces whose analyses fit, the analyst's key of each of their notes, and a `report` on every pairing."""
+
+    corpus: Corpus
+    keys: Array
+    report: pl.DataFrame
+
+    def __getitem__(self, chosen: Array) -> "Annotations":
+        """The pieces that a mask marks."""
+        corpus = self.corpus[chosen]
+        report = self.report.filter(pl.col("piece").is_in(corpus.pieces["piece"].to_list()))
+        return Annotations(corpus, self.keys[chosen[self.corpus.notes.owners]], report)
+
+    def __repr__(self) -> str:
+        return f"<Annotations: {len(self.corpus)} of {self.report.height} analyses fit their scores>"
+
+
+def _analysis_files(where: PathLike) -> list[Path]:
+    path = Path(where)
+    if str(where).startswith("corpus:"):
+        path = builtin.files(str(where).removeprefix("corpus:"))[0].parent
+    if not path.exists():
+        raise MelographError(f"{where}: no such file or folder")
+    if not path.is_dir():
+        return [path]
+    files = [file for file in sorted(path.rglob("*")) if not file.name.startswith(".")]
+    return [
+        file for file in files if file.suffix.lower() in (".rntxt", ".txt") or _holds_harmonies(file, path)
+    ]
+
+
+def _holds_harmonies(file: Path, given: Path) -> bool:
+    """A DCML corpus has several tables for each piece; its folder or its name tells the one that we need."""
+    is_named = file.name.lower().endswith((".harmonies.tsv", ".expanded.tsv"))
+    is_placed = file.suffix.lower() == ".tsv" and (file.parent.name == "harmonies" or file.parent == given)
+    return is_named or is_placed
+
+
+def _analyses(where: PathLike) -> Iterator[Analysis]:
+    for file in _analysis_files(where):
+        suffix = file.suffix.lower()
+        try:
+            yield read_harmonies(file) if suffix == ".tsv" else read_romantext(file)
+        except (ReadError, OSError) as error:
+            # Other text files and tables may lie among analyses.
+            is_stranger = suffix == ".txt" or isinstance(error, NotAScore)
+            if file == Path(where) or not is_stranger:
+                log.warning("Skipped %s: %s", file.name, error)
+
+
+class _Scores:
+    """The pieces of a corpus, by the names under which an analysis may look for them."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.by_stem: dict[str, list[int]] = defaultdict(list)
+        self.by_folder: dict[tuple[str, ...], list[int]] = defaultdict(list)
+        for place, (piece, source) in enumerate(corpus.pieces.select("piece", "source_path").iter_rows()):
+            file = PurePosixPath(piece.rpartition("#")[0] or piece)
+            self.by_stem[dcml.piece_name(file.name).casefold()].append(place)
+            self.by_folder[file.parent.parts].append(place)
+            if source:
+                self.by_folder[Path(source).parent.parts].append(place)
+
+    def named_by(self, analysis: Analysis) -> list[int]:
+        """By file name; for a file called analysis, by folder; else by a BWV number in its header."""
+        stem = dcml.piece_name(analysis.path.name).casefold()
+        folders = analysis.path.resolve().parent.parts
+        tails = (folders[first:] for first in range(len(folders)))
+        beside = next((self.by_folder[tail] for tail in tails if tail in self.by_folder), [])
+        if same_name := self.by_stem.get(stem):
+            return [place for place in same_name if place in beside] or same_name
+        if stem == "analysis" and beside:
+            return beside
+        if bwv := re.sub(r"\(\d+\)|[a-z]$", "", analysis.header.get("bwv", "")):
+            pattern = re.compile(rf"bwv ?{re.escape(bwv)}(?![\d.])")
+            return next((places for name, places in self.by_stem.items() if pattern.match(name)), [])
+        return []
+
+
+class _Pairing(NamedTuple):
+    analysis: Analysis
+    place: int
+    piece: Corpus
+    alignment: Alignment
+
+
+def _best_pairing(corpus: Corpus, analysis: Analysis, places: list[int]) -> _Pairing:
+    """A file may hold several movements, and some analyses write a repeat out."""
+    pairings = []
+    for place in places[:_MOST_CANDIDATES]:
+        piece = corpus[place]
+        pairing = _Pairing(analysis, place, piece.as_written(), align(piece, analysis))
+        if len(piece.spans):
+            played = align(piece.unfolded(), analysis)
+            if played.fit > pairing.alignment.fit + _CLEARLY_BETTER:
+                pairing = _Pairing(analysis, place, piece.unfolded(), played)
+        pairings.append(pairing)
+    return max(pairings, key=lambda pairing: pairing.alignment.fit)
+
+
+def read_annotations(corpus: Corpus, where: PathLike) -> Annotations:
+    """Pair analyses with scores, and align them.
+
+    An analysis in another key is transposed. One whose chords do not fit the notes is reported and left out.
+
+    Parameters
+    ----------
+    corpus : Corpus
+    where : path
+        RomanText or DCML harmonies: a file or a folder, or "corpus:bach" or "corpus:monteverdi".
+    """
+    corpus.require_notes()
+    analyses = list(_analyses(where))
+    if not analyses:
+        raise MelographError(f"no analysis could be read from {where}")
+    scores = _Scores(corpus)
+    paired: dict[int, _Pairing] = {}
+    for analysis in analyses:
+        one_file = len(analyses) == 1 and len(scores.by_stem) == 1
+        if places := list(range(len(corpus))) if one_file else scores.named_by(analysis):
+            pairing = _best_pairing(corpus, analysis, places)
+            rival = paired.get(pairing.place)
+            if rival is None or pairing.alignment.fit >= rival.alignment.fit:
+                paired[pairing.place] = pairing
+    if not paired:
+        raise MelographError(f"no analysis in {where} is named like one of the scores")
+
+    rows = []
+    pieces = []
+    keys = []
+    for _, (analysis, _, piece, (fit, shift, key)) in sorted(paired.items()):
+        name = piece.pieces["piece"][0]
+        rows.append((name, analysis.path.name, fit, shift, fit >= LEAST_FIT))
+        if fit < LEAST_FIT:
+            log.warning(
+                "Left out %s: it does not fit %s (%.0f%% chord tones).", analysis.path.name, name, 100 * fit
+            )
+            continue
+        pieces.append(replace(piece, failures=(), notices=()))
+        keys.append(key)
+    if not pieces:
+        raise MelographError("no analysis fits its score")
+    report = pl.DataFrame(rows, ["piece", "analysis", "chord_tones", "transposed", "fits"], orient="row")
+    return Annotations(Corpus.concat(pieces), np.concatenate(keys), report)
+
+
+def built_in_annotations() -> Annotations:
+    """The chorales and madrigals that music21 has analyses of, which the shipped tracker is fitted to."""
+    each = [read_annotations(read(name), name) for name in ("corpus:bach", "corpus:monteverdi")]
+    corpus, keys = Corpus.concat([one.corpus for one in each]), np.concatenate([one.keys for one in each])
+    return Annotations(corpus, keys, pl.concat(one.report for one in each))

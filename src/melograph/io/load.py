@@ -1,0 +1,189 @@
+"""`read`: many files to one `Corpus`, on several processes when that pays."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from melograph._util.errors import MelographError
+from melograph._util.files import PathLike
+from melograph._util.processes import local_pool, surviving
+from melograph._util.workers import batches, worker_count
+from melograph.choices import Repeats
+from melograph.corpus import schema
+from melograph.corpus.corpus import Corpus
+from melograph.corpus.schema import Failure
+from melograph.io import builtin
+from melograph.io.discover import discover
+from melograph.io.files import read_sources
+from melograph.io.labels import Labels
+from melograph.io.options import ReadOptions, conditions
+from melograph.io.piece import assemble
+from melograph.io.source import Source
+from melograph.io.works import with_works
+from melograph.notices import TWIN, Notice, tell
+
+log = logging.getLogger("melograph")
+Progress = Callable[[int, int], None]
+
+# Rough seconds of parsing to a megabyte. They only decide how files are shared out.
+_SECONDS_A_MEGABYTE = {
+    ".mxl": 0.5,
+    ".mscz": 0.4,
+    ".tsv": 0.1,
+    ".abc": 0.2,
+    ".krn": 0.15,
+    ".json": 0.1,
+    ".parquet": 0.1,
+}
+CRASHED = "the process working on it died, each time it was tried"
+_BATCH_SECONDS = 0.1
+_WORTH_PROCESSES = 0.8
+
+
+def read(
+    *inputs: PathLike | Iterable[PathLike],
+    labels: PathLike | None = None,
+    repeats: Repeats | None = None,
+    tonic: str | int | None = None,
+    part: str | int | None = None,
+    where: str | list[str] | None = None,
+    bars: str | int | tuple[int, int] | None = None,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Corpus:
+    """Read files, folders (recursively) and built-in corpora such as "corpus:bach".
+
+    What cannot be read is logged, listed in `Corpus.failures` and skipped; if nothing can, that is an error.
+
+    Parameters
+    ----------
+    *inputs : paths
+        Files, folders and names of built-in corpora.
+    labels : path, optional
+        A CSV, TSV or xlsx table with a row for each piece or folder, and columns such as label, work, date, tonic.
+    repeats : "written" or "unfold", optional
+        For all later steps; by default each preset makes its own choice.
+    tonic : str or int, optional
+        One key for all pieces, such as "G" or "F# minor", or "estimate" to ignore stated keys.
+    part : str or int, optional
+        Keep only this part, by number (0 is the top) or name.
+    where : str or list of str, optional
+        Keep only the pieces whose metadata meets these conditions, such as "composer~Schubert and date<1820".
+    bars : str or pair of int, optional
+        Keep only these bars of each piece, such as "9-16".
+    jobs : int, optional
+        Processes to use; by default one for each core.
+    progress : callable, optional
+        Called with the numbers of files done and in all.
+
+    Examples
+    --------
+    >>> read("corpus:kinder", bars="1-4").pieces["piece"][0]
+    'kinder/kinder0.abc#1'
+    """
+    paths = [
+        p for one in inputs for p in ([one] if isinstance(one, str) or not isinstance(one, Iterable) else one)
+    ]
+    options = ReadOptions(labels, repeats, tonic, part, conditions(where), bars)
+    table = None if labels is None else Labels(labels)
+    sources = discover(paths)
+    corpus = gathered(list(_read_all(sources, jobs, progress)), sources)
+    if not len(corpus):
+        report_failures(corpus.failures, 0, paths)
+    if table:
+        corpus = table.apply(corpus)
+        table.report()
+    options.check_columns(corpus.pieces.columns)
+    corpus = options.apply(corpus)
+    report_failures(corpus.failures, len(corpus), paths, options.where)
+    tell(*worth_telling(corpus))
+    return corpus
+
+
+def gathered(batches_read: list[Corpus], sources: list[Source]) -> Corpus:
+    """Batches as one corpus, with what can be settled only over all of them: the sample, ids and works."""
+    corpus = Corpus.concat(batches_read)
+    if len(sources) > 1:  # so that the order of the columns does not depend on how files were shared out
+        columns = [*schema.PIECES, *sorted(schema.metadata_columns(corpus.pieces))]
+        corpus = replace(corpus, pieces=corpus.pieces[columns])
+    return with_works(unique_ids(sampled(corpus, sources)))
+
+
+def worth_telling(corpus: Corpus) -> list[Notice]:
+    """The notices of the pieces that were kept. Those of built-in tunes, which nobody can act on, are left out."""
+    if not corpus.notices:
+        return []
+    own = corpus.pieces.filter(~pl.col("source_path").str.starts_with(str(builtin.root())).fill_null(False))
+    kept = set(own["piece"])
+    return [notice for notice in corpus.notices if notice.kind == TWIN or notice.piece in kept]
+
+
+def report_failures(
+    failures: Sequence[Failure], pieces: int, paths: Sequence[PathLike], where: Sequence[str] = ()
+) -> None:
+    """Name what was skipped: in a warning, or in an error if no piece is left."""
+    if not pieces:
+        causes = "".join(f"\n  {file}: {cause}" for file, cause in failures)
+        inputs = ", ".join(map(str, paths[:5]))
+        if where:
+            raise MelographError(f"no piece in {inputs} meets the condition {' and '.join(where)}{causes}")
+        raise MelographError(f"no score could be read from {inputs}{causes}")
+    for file, cause in failures:
+        log.warning("Skipped %s: %s", file, cause)
+
+
+def is_among(path: Path, inputs: Iterable[PathLike]) -> bool:
+    """Whether a file is one of the inputs, or a score that an input folder would give."""
+    if not path.is_file():
+        return False
+    sources = [one for source in discover(inputs) for one in (source._replace(twins=()), *source.twins)]
+    same = [one for one in sources if one.size == path.stat().st_size and Path(one.path).exists()]
+    same = [one for one in same if path.samefile(one.path)]
+    return any(one.named or len(found := read_sources([one])) or found.failures for one in same)
+
+
+def _read_all(sources: list[Source], jobs: int | None, progress: Progress | None) -> Iterator[Corpus]:
+    costs = np.array([5e-5 + s.size * 1e-6 * _SECONDS_A_MEGABYTE.get(s.suffix, 0.025) for s in sources])
+    cuts = batches(costs, _BATCH_SECONDS)
+    work = [sources[cut] for cut in cuts]
+    workers = min(worker_count(jobs), len(work))
+    shared = workers > 1 and costs.sum() > _WORTH_PROCESSES
+    with local_pool(workers) if shared else nullcontext() as pool:
+        results = (
+            surviving(pool, read_sources, work, _crashed) if pool else ([read_sources(some)] for some in work)
+        )
+        for cut, corpora in zip(cuts, results, strict=True):
+            if progress:
+                progress(cut.stop, len(sources))
+            yield from corpora
+
+
+def _crashed(source: Source) -> Corpus:
+    return assemble([], [], [Failure(source.name, CRASHED)])
+
+
+def sampled(corpus: Corpus, sources: list[Source]) -> Corpus:
+    """Cut collections of tunebooks, whose pieces are known only once read, down to their share of `six`."""
+    for label in sorted({source.label or "" for source in sources if source.sampled}):
+        theirs = pl.col("piece").str.starts_with(f"{label}/")
+        chosen = builtin.sample(corpus.pieces.filter(theirs)["piece"].to_list())
+        corpus = corpus.filter(~theirs | pl.col("piece").is_in(chosen))
+    return corpus
+
+
+def unique_ids(corpus: Corpus) -> Corpus:
+    """Number the later of pieces that share an id, such as tunes with one X: number."""
+    if corpus.pieces["piece"].n_unique() == len(corpus):
+        return corpus
+    seen: Counter[str] = Counter()
+    ids = []
+    for piece in corpus.pieces["piece"]:
+        seen[piece] += 1
+        ids.append(piece if seen[piece] == 1 else f"{piece}~{seen[piece]}")
+    return unique_ids(replace(corpus, pieces=corpus.pieces.with_columns(piece=pl.Series(ids))))

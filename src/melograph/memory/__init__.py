@@ -1,1 +1,0 @@
-"""What earlier notes say about the next: context trees, promotion rules and predictors."""

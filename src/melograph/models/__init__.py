@@ -1,0 +1,1 @@
+"""Shipped weights. `manifest.json` gives the data, licence and script behind each."""

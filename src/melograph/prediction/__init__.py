@@ -1,0 +1,1 @@
+"""Predictors of the next note, and the surprisal that they give."""

@@ -1,1 +1,0 @@
-"""Notes to lines of symbols: tonics, melodies and views."""

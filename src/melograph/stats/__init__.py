@@ -1,0 +1,1 @@
+"""Statistics that know nothing of music: folds, intervals and groups."""

@@ -1,0 +1,1 @@
+"""Pitch, spelling, key and metre: the only parsers and namers."""
