@@ -12,6 +12,7 @@ from melograph._util.errors import check_at_least, check_choice
 from melograph.choices import LinesName
 from melograph.corpus.corpus import Corpus
 from melograph.corpus.timing import moments
+from melograph.io.inputs import CorpusLike, as_corpus
 
 # A part that sings for under this share of the time of the busiest one only joins in, and is not the melody.
 _LEAD_SHARE = 0.25
@@ -19,7 +20,16 @@ _LEAD_SHARE = 0.25
 
 @dataclass(frozen=True, eq=False)
 class Lines:
-    """Rows of `corpus.notes`, line after line. A chord is one step, with its distinct pitches rising."""
+    """Notes of a corpus, line after line. A chord is one step, with its distinct pitches rising.
+
+    Attributes
+    ----------
+    corpus : Corpus
+    rows : array of int, shape (notes,)
+        Each note's row in `corpus.notes`.
+    new_line, new_step : array of bool, shape (notes,)
+        True at the first note of a line, and of a step.
+    """
 
     corpus: Corpus
     rows: Array
@@ -31,11 +41,13 @@ class Lines:
 
     @cached_property
     def owners(self) -> Array:
+        """Each note's piece."""
         owners: Array = self.corpus.notes.owners[self.rows]
         return owners
 
     @cached_property
     def pitch(self) -> Array:
+        """Each note's MIDI pitch."""
         pitch: Array = self.corpus.notes["pitch"][self.rows].astype(np.int64)
         return pitch
 
@@ -73,17 +85,18 @@ class Lines:
     @cached_property
     def numbers(self) -> Array:
         """Each note's line within its piece; 0 is the top."""
-        line = np.cumsum(self.new_line)
-        numbers: Array = line - line[self.offsets[self.owners]]
+        numbers: Array = self.line - self.line[self.offsets[self.owners]]
         return numbers
 
     def step_onsets(self) -> Array:
-        """In quarter notes; the notes of a played chord share one."""
+        """When each note's step begins, in quarter notes. The notes of a played chord share one."""
         starts = np.flatnonzero(self.new_step)
         return np.repeat(self.corpus.quarters("onset", self.rows[starts]), np.diff(starts, append=len(self)))
 
     def filter(self, keep: Array) -> Lines:
-        line, step = np.cumsum(self.new_line)[keep], np.cumsum(self.new_step)[keep]
+        """Only the notes that a mask marks. Those left in a line stay one line."""
+        line = np.cumsum(self.new_line)[keep]
+        step = np.cumsum(self.new_step)[keep]
         return Lines(self.corpus, self.rows[keep], changes(line), changes(step))
 
     def tops(self) -> Lines:
@@ -92,19 +105,26 @@ class Lines:
 
 
 def _lines(corpus: Corpus, rows: Array) -> Lines:
+    """A line for each part that these notes are in."""
     notes = corpus.notes
-    owners, pitch = notes.owners[rows], notes["pitch"][rows]
+    owners = notes.owners[rows]
+    pitch = notes["pitch"][rows]
     new_line = changes(owners, notes["part"][rows])
     new_step = new_line | changes(notes["onset"][rows])
+
     played = np.flatnonzero(corpus.pieces["performed"].to_numpy()[owners])
     if len(played):
+        # Imported here, so that written scores never wait for Numba.
         from melograph.features.performance import chord_starts
 
-        times = corpus.seconds(rows[played]), corpus.seconds(rows[played], end=True)
-        new_step[played] = chord_starts(new_line[played], new_step[played], *times)
+        starts = corpus.seconds(rows[played])
+        ends = corpus.seconds(rows[played], end=True)
+        new_step[played] = chord_starts(new_line[played], new_step[played], starts, ends)
+
     if not new_step.all():
         order = np.argsort(row_keys(np.cumsum(new_step), pitch), kind="stable")
-        rows, pitch = rows[order], pitch[order]
+        rows = rows[order]
+        pitch = pitch[order]
     lines = Lines(corpus, rows, new_line, new_step)
     doubled = ~(new_step | changes(pitch))
     return lines.filter(~doubled) if doubled.any() else lines
@@ -121,22 +141,26 @@ def melodies(corpus: Corpus) -> Lines:
     Notes that begin under a held higher one belong to an inner voice, and are left out.
     """
     notes = corpus.notes
-    lines = _lines(corpus, np.flatnonzero(notes["part"] == _melody_parts(corpus)[notes.owners])).tops()
+    in_melody_part = notes["part"] == _melody_parts(corpus)[notes.owners]
+    lines = _lines(corpus, np.flatnonzero(in_melody_part)).tops()
     onset = notes["onset"][lines.rows]
     end = onset + notes["duration"][lines.rows]
-    is_played = corpus.pieces["performed"].to_numpy()[lines.owners]
     keep = np.ones(len(lines), bool)
+
+    is_played = corpus.pieces["performed"].to_numpy()[lines.owners]
     if is_played.any():
         from melograph.features.performance import uncovered
 
-        keep[is_played] = uncovered(
-            *(column[is_played] for column in (lines.new_line, lines.pitch, onset, end))
-        )
+        played = np.flatnonzero(is_played)
+        keep[played] = uncovered(lines.new_line[played], lines.pitch[played], onset[played], end[played])
+
+    # In most written pieces no note of the line overlaps the next, and there is nothing to do.
     overlaps = np.flatnonzero((end[:-1] > onset[1:]) & ~lines.new_line[1:] & ~is_played[1:])
     if len(overlaps):
         written = np.flatnonzero(np.isin(lines.owners, lines.owners[overlaps]))
-        times = (moments(lines.owners[written], ticks[written]) for ticks in (onset, end))
-        keep[written] = ~_under_a_held_note(lines.pitch[written], *times)
+        starts = moments(lines.owners[written], onset[written])
+        ends = moments(lines.owners[written], end[written])
+        keep[written] = ~_under_a_held_note(lines.pitch[written], starts, ends)
     return lines if keep.all() else lines.filter(keep)
 
 
@@ -181,14 +205,18 @@ def lines_named(corpus: Corpus, name: LinesName) -> Lines:
     return LINES[name](corpus)
 
 
-def only_lines(corpus: Corpus, lines: LinesName = "melody") -> Corpus:
+def only_lines(corpus: CorpusLike, lines: LinesName = "melody") -> Corpus:
     """The notes of some lines alone. The corpus's table gains `line`, in which 0 is the top.
 
     Parameters
     ----------
-    corpus : Corpus
+    corpus : Corpus, path or table of notes
     lines : "melody" or "parts"
         The melody, or every part with all its notes.
+
+    Returns
+    -------
+    Corpus
 
     Examples
     --------
@@ -198,7 +226,7 @@ def only_lines(corpus: Corpus, lines: LinesName = "melody") -> Corpus:
     >>> only_lines(held).table().select("pitch", "line").rows()
     [(76, 0), (74, 0)]
     """
-    corpus.require_notes()
+    corpus = as_corpus(corpus)
     notes = corpus.notes
     if lines == "parts":  # with its unisons, which a line counts once
         new_line = changes(notes.owners, notes["part"])
@@ -210,10 +238,29 @@ def only_lines(corpus: Corpus, lines: LinesName = "melody") -> Corpus:
     return replace(corpus, notes=notes.replace(line=line).filter(line >= 0))
 
 
-def openings(corpus: Corpus, notes: int) -> Corpus:
-    """Each piece up to the end of its melody's first so many notes."""
+def openings(corpus: CorpusLike, notes: int) -> Corpus:
+    """The opening of each piece, as written and in all its parts.
+
+    Parameters
+    ----------
+    corpus : Corpus, path or table of notes
+    notes : int
+        The opening stops where the melody's next note after so many would begin. A shorter piece stays whole.
+
+    Returns
+    -------
+    Corpus
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> openings(pl.DataFrame({"pitch": [60, 62, 64, 65]}), 2).table()["pitch"].to_list()
+    [60, 62]
+    """
     check_at_least("the number of notes", notes, 2)
-    lines, stop = melodies(corpus), np.full(len(corpus), np.iinfo(np.int64).max)
-    cut = np.flatnonzero(lines.position == notes)
-    stop[lines.owners[cut]] = corpus.notes["onset"][lines.rows[cut]]
+    corpus = as_corpus(corpus)
+    lines = melodies(corpus)
+    first_left_out = np.flatnonzero(lines.position == notes)
+    stop = np.full(len(corpus), np.iinfo(np.int64).max)
+    stop[lines.owners[first_left_out]] = corpus.notes["onset"][lines.rows[first_left_out]]
     return corpus.before(stop)

@@ -5,6 +5,7 @@ import numpy as np
 from melograph._util.arrays import Array
 from melograph._util.jit import kernel
 
+# The notes of a played chord follow each other within the first time, and all begin within the second.
 CHORD_GAP_SECONDS = 0.035
 CHORD_SPREAD_SECONDS = 0.105
 # A held note hides the notes that pass further than this below it.
@@ -18,16 +19,23 @@ def chord_starts(new_line: Array, new_onset: Array, start: Array, end: Array) ->
     """Join a note to the chord before it if it follows closely and that chord goes on sounding.
 
     In a fast run each note ends about when the next begins, so a run stays a run.
+
+    `new_line` and `new_onset` mark the first note of a line and of a tick. `start` and `end` are in seconds.
+    The result marks the first note of each chord.
     """
     starts = new_onset.copy()
-    began = sounds_until = 0.0
+    began = 0.0
+    sounds_until = 0.0
     for i in range(len(start)):
         if new_onset[i] and not new_line[i]:
-            close = start[i] - start[i - 1] <= CHORD_GAP_SECONDS + _ROUNDING
-            held = sounds_until - start[i] >= start[i] - start[i - 1] - _ROUNDING and end[i] > start[i]
-            starts[i] = not (close and held and start[i] - began <= CHORD_SPREAD_SECONDS + _ROUNDING)
+            gap = start[i] - start[i - 1]
+            follows_closely = gap <= CHORD_GAP_SECONDS + _ROUNDING
+            chord_is_young = start[i] - began <= CHORD_SPREAD_SECONDS + _ROUNDING
+            sound_together = sounds_until - start[i] >= gap - _ROUNDING and end[i] > start[i]
+            starts[i] = not (follows_closely and chord_is_young and sound_together)
         if starts[i]:
-            began, sounds_until = start[i], end[i]
+            began = start[i]
+            sounds_until = end[i]
         else:
             sounds_until = max(sounds_until, end[i])
     return starts
@@ -37,10 +45,12 @@ def chord_starts(new_line: Array, new_onset: Array, start: Array, end: Array) ->
 def uncovered(new_line: Array, pitch: Array, start: Array, end: Array) -> Array:
     """False for accompaniment: notes that spend half their length, or more, under a held higher one."""
     keep = np.ones(len(pitch), np.bool_)
-    top = 0
+    top = 0  # the last note that was kept
     for i in range(len(pitch)):
-        below = not new_line[i] and pitch[top] - pitch[i] > HIDING_SEMITONES
-        if below and 2 * (end[top] - start[i]) > min(end[i] - start[i], end[top] - start[top]):
+        is_below = not new_line[i] and pitch[top] - pitch[i] > HIDING_SEMITONES
+        overlap = end[top] - start[i]
+        shorter_length = min(end[i] - start[i], end[top] - start[top])
+        if is_below and 2 * overlap > shorter_length:
             keep[i] = False
         else:
             top = i

@@ -1,84 +1,174 @@
-"""Graphs for other tools: SciPy, igraph, NetworkX, and GraphML files."""
+"""Graphs for other tools: SciPy, igraph, NetworkX, pandas and GraphML files."""
 
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import RLock
 from typing import Any
 
 import polars as pl
 
 from melograph._util.files import PathLike, atomic, output_suffix
+from melograph._util.frames import Frame, as_polars, is_frame
 from melograph.choices import GRAPH_SUFFIXES
-from melograph.corpus.corpus import Corpus
+from melograph.graphs.build import GraphSource, graph
 from melograph.graphs.graphs import Graphs
+from melograph.io.inputs import CorpusLike, as_corpus
 from melograph.io.table_files import write_table
 
+# igraph has one random generator for the whole process, so threads must take turns with it.
+_IGRAPH_GENERATOR = RLock()
 
-def to_scipy(graphs: Graphs) -> Any:
-    """The counts as one block-diagonal CSR array; `graphs.node_names()` names its rows."""
+
+def to_scipy(graphs: GraphSource) -> Any:
+    """The counts as one sparse matrix, with a block on its diagonal for each graph.
+
+    Parameters
+    ----------
+    graphs : Graphs, or whatever `graph` takes
+
+    Returns
+    -------
+    scipy.sparse.csr_array, shape (nodes, nodes)
+        Entry (i, j) counts the moves from node i to node j. `graphs.node_names()` names the nodes.
+
+    Examples
+    --------
+    >>> from melograph import Sequences
+    >>> to_scipy(Sequences.from_lists([["a", "b", "a", "b"]])).toarray().tolist()
+    [[0.0, 2.0], [1.0, 0.0]]
+    """
     from scipy.sparse import csr_array
 
-    size = len(graphs.contexts)
-    return csr_array((graphs.counts, graphs.targets, graphs.edge_offsets), shape=(size, size))
+    graphs = graph(graphs)
+    n_nodes = len(graphs.contexts)
+    return csr_array((graphs.counts, graphs.targets, graphs.edge_offsets), shape=(n_nodes, n_nodes))
 
 
-def to_igraph(graphs: Graphs) -> Any:
-    """One directed graph. Nodes have `name` and `piece`; edges, `weight` (the count) and `probability`."""
+def to_igraph(graphs: GraphSource) -> Any:
+    """All the graphs as one directed igraph.
+
+    Parameters
+    ----------
+    graphs : Graphs, or whatever `graph` takes
+
+    Returns
+    -------
+    igraph.Graph
+        Nodes have `name`, `piece` and any marks. Edges have `weight`, which is the count, and `probability`.
+
+    Examples
+    --------
+    >>> from melograph import Sequences
+    >>> to_igraph(Sequences.from_lists([["a", "b"]])).vs["name"]
+    ['a', 'b']
+    """
     import igraph
 
+    graphs = graph(graphs)
     texts = {"name": graphs.node_names().cast(pl.String), "piece": graphs.pieces["piece"][graphs.owners]}
+    # XML cannot hold control characters, even escaped.
+    of_nodes = {name: text.str.replace_all(r"\p{Cc}", " ").to_list() for name, text in texts.items()}
+    of_nodes |= {name: values.tolist() for name, values in graphs.marks.items()}
     return igraph.Graph(
         len(graphs.contexts),
         list(zip(graphs.sources.tolist(), graphs.targets.tolist(), strict=True)),
         directed=True,
-        # XML cannot hold control characters, even escaped.
-        vertex_attrs={name: text.str.replace_all(r"\p{Cc}", " ").to_list() for name, text in texts.items()}
-        | {name: values.tolist() for name, values in graphs.marks.items()},
+        vertex_attrs=of_nodes,
         edge_attrs={"weight": graphs.counts.tolist(), "probability": graphs.probabilities().tolist()},
     )
 
 
 @contextmanager
-def seeded_igraph(stream: int) -> Iterator[None]:
+def seeded_igraph(seed: int) -> Iterator[None]:
+    """Make igraph's random draws within a block follow from a seed, whatever other threads are doing."""
     import igraph
 
-    igraph.set_random_number_generator(random.Random(stream))
-    try:
-        yield
-    finally:
-        igraph.set_random_number_generator(random)
+    with _IGRAPH_GENERATOR:
+        igraph.set_random_number_generator(random.Random(seed))
+        try:
+            yield
+        finally:
+            igraph.set_random_number_generator(random)
 
 
-def to_networkx(graphs: Graphs) -> Any:
-    """One graph as a `DiGraph` whose edges have `weight` and `probability`. Needs NetworkX."""
+def to_networkx(graphs: GraphSource) -> Any:
+    """One graph for NetworkX, which must be installed.
+
+    Parameters
+    ----------
+    graphs : Graphs, or whatever `graph` takes
+        Of one piece, or pooled into one graph.
+
+    Returns
+    -------
+    networkx.DiGraph
+        Edges have `weight`, which is the count, and `probability`.
+
+    Examples
+    --------
+    >>> from melograph import Sequences
+    >>> to_networkx(Sequences.from_lists([["a", "b"]])).edges["a", "b"]
+    {'weight': 1, 'probability': 1.0}
+    """
     import networkx
 
+    graphs = graph(graphs).only()
     result = networkx.DiGraph()
-    result.add_nodes_from(graphs.only().node_names())
+    result.add_nodes_from(graphs.node_names())
     for name, values in graphs.marks.items():
         networkx.set_node_attributes(result, dict(zip(result, values.tolist(), strict=True)), name)
-    rows = graphs.edges().select("source", "target", "count", "probability").rows()
-    result.add_edges_from((a, b, {"weight": count, "probability": share}) for a, b, count, share in rows)
+    edges = graphs.edges().select("source", "target", "count", "probability")
+    for source, target, count, probability in edges.iter_rows():
+        result.add_edge(source, target, weight=count, probability=probability)
     return result
 
 
-def to_pandas(result: pl.DataFrame | Corpus | Graphs) -> Any:
-    """A table, a corpus's notes or graphs' edges as a pandas frame. Needs pandas, but not Arrow."""
+def to_pandas(result: "Frame | Graphs | CorpusLike") -> Any:
+    """A result as a pandas frame. This needs pandas, but not Arrow.
+
+    Parameters
+    ----------
+    result : table, Graphs, Corpus or path
+        Graphs give their edges, and a corpus its notes.
+
+    Returns
+    -------
+    pandas.DataFrame
+
+    Examples
+    --------
+    >>> to_pandas(pl.DataFrame({"entropy": [1.5]}))["entropy"].tolist()
+    [1.5]
+    """
     import pandas
 
-    table = (
-        result.table()
-        if isinstance(result, Corpus)
-        else result.edges()
-        if isinstance(result, Graphs)
-        else result
-    )
+    if isinstance(result, Graphs):
+        table = result.edges()
+    elif is_frame(result):
+        table = as_polars(result)
+    else:
+        table = as_corpus(result).table()
     return pandas.DataFrame({column.name: column.to_numpy() for column in table})
 
 
-def write_graphs(graphs: Graphs, path: PathLike) -> None:
-    """Write GraphML, or the table of edges, by the suffix of `path`."""
-    if output_suffix(path, GRAPH_SUFFIXES) != ".graphml":
+def write_graphs(graphs: GraphSource, path: PathLike) -> None:
+    """Write graphs to a file.
+
+    Parameters
+    ----------
+    graphs : Graphs, or whatever `graph` takes
+    path : path
+        A .graphml file gets what `to_igraph` gives. A .csv, .parquet or .json file gets the table of edges.
+
+    Examples
+    --------
+    >>> from melograph import Sequences
+    >>> write_graphs(Sequences.from_lists([["a", "b"]]), "moves.graphml")
+    """
+    suffix = output_suffix(path, GRAPH_SUFFIXES)
+    graphs = graph(graphs)
+    if suffix != ".graphml":
         write_table(graphs.edges(), path)
         return
     with atomic(path) as scratch, scratch.open("wb") as file:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from melograph._util.arrays import (
     Array,
+    chosen_indices,
     distinct,
     offsets_of,
     owners_of,
@@ -21,10 +22,13 @@ from melograph._util.arrays import (
     representatives,
     row_keys,
 )
-from melograph._util.errors import MelographError
+from melograph._util.errors import MelographError, check_choice
 from melograph.features.sequences import SPELLINGS
+from melograph.features.views import view_named
 
 NO_SYMBOL = -1
+_UNNAMED_GROUP = "all"
+_EXACT_INTEGERS = 2**53  # as far as floats count in ones
 
 
 class Moves(NamedTuple):
@@ -59,12 +63,41 @@ def _chosen(marks: dict[str, Array], nodes: Array) -> dict[str, Array]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Graphs:
-    """Graph `g` owns nodes `node_offsets[g]:node_offsets[g + 1]`, and node `i` owns edges
-    `edge_offsets[i]:edge_offsets[i + 1]`, as in a CSR matrix. Probabilities are derived, never stored.
+    """The graphs of many pieces, as one sparse matrix with a block for each. `graph` makes them.
 
-    A row of `contexts` is a node's symbols, oldest first, padded on the left with `NO_SYMBOL`.
-    `weighted` says whether measures use the counts unless told otherwise. `marks` are true or false
-    of each node, as `informative` and `idiom` are in a variable-order graph.
+    Only counts are kept; probabilities are derived from them when asked for.
+
+    Attributes
+    ----------
+    pieces : DataFrame
+        A row for each graph.
+    alphabet : Series
+        What each symbol stands for.
+    view : str or None
+        The view that named the notes; None for matrices and plain lists.
+    weighted : bool
+        Whether measures use the counts unless told otherwise.
+    contexts : array of int, shape (nodes, order)
+        Each node's symbols, oldest first, padded on the left with `NO_SYMBOL`.
+    visits : array of float, shape (nodes,)
+        How often the piece came to each node. NaN for a matrix.
+    node_offsets : array of int, shape (graphs + 1,)
+        Graph `g` has the nodes `node_offsets[g]:node_offsets[g + 1]`.
+    edge_offsets : array of int, shape (nodes + 1,)
+        The edges `edge_offsets[i]:edge_offsets[i + 1]` leave node `i`, as in a CSR matrix.
+    targets : array of int, shape (edges,)
+        The node to which each edge leads.
+    counts : array of float, shape (edges,)
+        How often it was taken.
+    marks : dict of arrays of bool, shape (nodes,)
+        What is true of each node, as `informative` and `idiom` are in a variable-order graph.
+
+    Examples
+    --------
+    >>> import melograph as mg
+    >>> graphs = mg.graph(mg.Sequences.from_lists([[1, 2, 1], [1, 2, 3]]))
+    >>> graphs.sizes.tolist(), graphs[1]
+    ([2, 3], <Graphs: 1 graphs, 3 nodes, 2 edges>)
     """
 
     pieces: pl.DataFrame
@@ -130,25 +163,33 @@ class Graphs:
 
     def __getitem__(self, which: int | slice | ArrayLike) -> Graphs:
         """The graphs at an index, a slice, a list of indices or a mask."""
-        chosen = np.atleast_1d(np.arange(len(self))[which if isinstance(which, slice) else np.asarray(which)])
+        chosen = chosen_indices(which, len(self))
         sizes = self.sizes[chosen]
-        nodes, node_offsets = ranges(self.node_offsets[chosen], sizes), offsets_of(sizes)
+        nodes = ranges(self.node_offsets[chosen], sizes)
         degrees = self.edge_offsets[nodes + 1] - self.edge_offsets[nodes]
         edges = ranges(self.edge_offsets[nodes], degrees)
-        moved = np.repeat(np.arange(len(nodes)) - nodes, degrees)
+        # An edge's target moves to its new number by as much as its source does.
+        shift = np.repeat(np.arange(len(nodes)) - nodes, degrees)
         return replace(
-            self, pieces=self.pieces[chosen], contexts=self.contexts[nodes], node_offsets=node_offsets,
-            visits=self.visits[nodes], marks=_chosen(self.marks, nodes),
-            edge_offsets=offsets_of(degrees), targets=self.targets[edges] + moved, counts=self.counts[edges],
-        )  # fmt: skip
+            self,
+            pieces=self.pieces[chosen],
+            contexts=self.contexts[nodes],
+            visits=self.visits[nodes],
+            marks=_chosen(self.marks, nodes),
+            node_offsets=offsets_of(sizes),
+            edge_offsets=offsets_of(degrees),
+            targets=self.targets[edges] + shift,
+            counts=self.counts[edges],
+        )
 
     @cached_property
     def sizes(self) -> Array:
-        """Nodes in each graph."""
+        """The number of nodes in each graph."""
         return np.diff(self.node_offsets)
 
     @cached_property
     def edge_counts(self) -> Array:
+        """The number of edges in each graph."""
         return np.diff(self.edge_offsets[self.node_offsets])
 
     @cached_property
@@ -158,15 +199,20 @@ class Graphs:
 
     @cached_property
     def sources(self) -> Array:
+        """The node that each edge leaves."""
         return owners_of(self.edge_offsets)
 
     def weights(self, weighted: bool | None = None) -> Array:
-        return self.counts if (self.weighted if weighted is None else weighted) else np.ones(len(self.counts))
+        """Each edge's count if `weighted`, or else 1. None leaves the choice to the graphs' preset."""
+        if weighted is None:
+            weighted = self.weighted
+        return self.counts if weighted else np.ones(len(self.counts))
 
     def probabilities(self, weighted: bool | None = True) -> Array:
-        """Each edge's share of what leaves its source."""
+        """Each edge's share of the `weights` that leave its source."""
         weights = self.weights(weighted)
-        shares: Array = weights / np.bincount(self.sources, weights, len(self.contexts))[self.sources]
+        leaving = np.bincount(self.sources, weights, len(self.contexts))
+        shares: Array = weights / leaving[self.sources]
         return shares
 
     def per_graph(self, edge_values: Array) -> Array:
@@ -174,53 +220,98 @@ class Graphs:
         return np.bincount(self.owners[self.sources], edge_values, len(self))
 
     def revisit_rates(self) -> Array:
-        """1 - distinct nodes / visits. NaN for matrices, which record no visits."""
+        """For each graph, the share of visits that came to a node already seen. NaN for a matrix."""
         return 1 - ratio(self.sizes, np.bincount(self.owners, self.visits, len(self)))
 
     def keep(self, *, nodes: Array | None = None, edges: Array | None = None) -> Graphs:
-        """The graphs with only the nodes and edges that the masks mark."""
-        nodes = np.ones(len(self.contexts), bool) if nodes is None else nodes
-        kept = nodes[self.sources] & nodes[self.targets] & (True if edges is None else edges)
-        renumbered = offsets_of(nodes)
+        """The graphs with only the nodes and edges that the masks mark. An edge goes with either of its ends."""
+        if nodes is None:
+            nodes = np.ones(len(self.contexts), bool)
+        kept_edges = nodes[self.sources] & nodes[self.targets]
+        if edges is not None:
+            kept_edges &= edges
+
+        # How many are kept before each: for one that is kept, its new number.
+        nodes_before = offsets_of(nodes)
+        edges_before = offsets_of(kept_edges)
         return replace(
-            self, contexts=self.contexts[nodes], visits=self.visits[nodes], marks=_chosen(self.marks, nodes),
-            node_offsets=renumbered[self.node_offsets],
-            edge_offsets=offsets_of(kept)[self.edge_offsets[np.append(nodes, True)]],
-            targets=renumbered[self.targets[kept]], counts=self.counts[kept],
-        )  # fmt: skip
+            self,
+            contexts=self.contexts[nodes],
+            visits=self.visits[nodes],
+            marks=_chosen(self.marks, nodes),
+            node_offsets=nodes_before[self.node_offsets],
+            edge_offsets=edges_before[self.edge_offsets[np.append(nodes, True)]],
+            targets=nodes_before[self.targets[kept_edges]],
+            counts=self.counts[kept_edges],
+        )
 
     def pooled(self, by: str | None = "label") -> Graphs:
-        """One graph for each value of a column of `pieces`, with counts summed. No value pools as "all"."""
-        names = self.pieces[by].cast(pl.String).fill_null("all") if by else pl.Series(["all"] * len(self))
+        """One graph for each group of pieces, with their counts summed.
+
+        Parameters
+        ----------
+        by : str or None
+            The column of `pieces` that gives the groups. Pieces with no value pool as "all"; under None, all do.
+
+        Returns
+        -------
+        Graphs
+            In the order of the groups' names, which become their ids and labels.
+
+        Examples
+        --------
+        >>> import melograph as mg
+        >>> mg.graph(mg.Sequences.from_lists([[1, 2], [1, 2]])).pooled().counts.tolist()
+        [2.0]
+        """
+        if by is None:
+            names = pl.Series([_UNNAMED_GROUP] * len(self))
+        else:
+            check_choice(
+                "column", by, [name for name, kind in self.pieces.schema.items() if not kind.is_nested()]
+            )
+            names = self.pieces[by].cast(pl.String).fill_null(_UNNAMED_GROUP)
         groups = names.unique().sort()
         pieces = pl.DataFrame({"piece": groups, "label": groups})
         if SPELLINGS in self.pieces.columns:
-            # Each pitch class is spelled as most of the group's pieces spell it.
-            votes = [pl.col(SPELLINGS).arr.get(place).mode().min().alias(str(place)) for place in range(12)]
-            usual = self.pieces.group_by(names.alias("#group")).agg(votes).sort("#group").drop("#group")
-            pieces = pieces.with_columns(pl.Series(SPELLINGS, usual.to_numpy()))
-        owners = (names.rank("dense").to_numpy().astype(np.int64) - 1)[self.owners]
+            pieces = pieces.with_columns(_commonest_spellings(self.pieces, names))
+
+        group_of_piece = names.rank("dense").to_numpy().astype(np.int64) - 1
+        owners = group_of_piece[self.owners]
         moves = Moves(owners, self.contexts, self.sources, self.targets, self.counts, self.visits, self.marks)
         return Graphs.from_moves(moves, pieces, self.alphabet, self.view, self.weighted)
 
     def node_names(self) -> pl.Series:
-        """Each node's symbol; at higher orders its symbols as text, oldest first."""
+        """Each node's value under its view. At higher orders, its values as text, oldest first."""
         columns = [self.alphabet[pl.Series(column).replace(NO_SYMBOL, None)] for column in self.contexts.T]
         if len(columns) == 1:
             return columns[0]
         return pl.select(pl.concat_str(columns, separator=" ", ignore_nulls=True)).to_series()
 
     def edges(self) -> pl.DataFrame:
-        """A row for each edge: piece, label, source, target, count, and the count's share of its source's.
+        """The edges as a table.
 
-        The source's marks follow, if there are any.
+        Returns
+        -------
+        DataFrame
+            `piece`, `label`, `source`, `target`, `count`, and `probability`: the count's share of all that leave the
+            source. The source's marks follow, if there are any.
+
+        Examples
+        --------
+        >>> import melograph as mg
+        >>> edges = mg.graph(mg.Sequences.from_lists([[1, 2, 1, 3]])).edges()
+        >>> edges.select("source", "target", "probability").rows()
+        [(1, 2, 0.5), (1, 3, 0.5), (2, 1, 1.0)]
         """
         names = self.node_names()
-        whole = (self.counts == np.round(self.counts)).all() and self.counts.max(initial=0) < 2**53
+        are_whole = (self.counts == np.round(self.counts)).all() and self.counts.max(
+            initial=0
+        ) < _EXACT_INTEGERS
         return self.pieces.select("piece", "label")[self.owners[self.sources]].with_columns(
             source=names[self.sources],
             target=names[self.targets],
-            count=self.counts.astype(np.int64) if whole else self.counts,
+            count=self.counts.astype(np.int64) if are_whole else self.counts,
             probability=self.probabilities(),
             **_chosen(self.marks, self.sources),
         )
@@ -232,10 +323,17 @@ class Graphs:
         return self
 
     def tables(self) -> Array:
-        """Shape (graphs, 12, 12): the rows of probabilities of first-order degree or pitch-class graphs."""
-        if self.contexts.shape[1] != 1 or len(self.alphabet) != 12:
+        """Shape (graphs, 12, 12): the probability of each move in first-order graphs of degrees or pitch classes."""
+        if self.order != 1 or not view_named(self.view).octave_free:
             raise MelographError("the 12 x 12 table needs a first-order graph of degrees or pitch classes")
         symbol = self.contexts[:, 0]
         tables = np.zeros((len(self), 12, 12))
         tables[self.owners[self.sources], symbol[self.sources], symbol[self.targets]] = self.probabilities()
         return tables
+
+
+def _commonest_spellings(pieces: pl.DataFrame, groups: pl.Series) -> pl.Series:
+    """For each group in order, each pitch class as most of its pieces spell it. A tie goes to the flatter."""
+    votes = [pl.col(SPELLINGS).arr.get(place).mode().min().alias(str(place)) for place in range(12)]
+    usual = pieces.group_by(groups.alias("#group")).agg(votes).sort("#group").drop("#group")
+    return pl.Series(SPELLINGS, usual.to_numpy())

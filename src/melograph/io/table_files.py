@@ -1,4 +1,4 @@
-"""Writing results: atomically, and with text that stays text in a spreadsheet."""
+"""Writing tables: atomically, and with text that stays text in a spreadsheet."""
 
 import os
 from collections.abc import Iterable
@@ -9,48 +9,90 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from melograph._util.files import PathLike, atomic, output_suffix
+from melograph._util.frames import Frame, as_polars
 from melograph.choices import TABLE_SUFFIXES
 
+# A spreadsheet runs a cell that starts with one of these as a formula.
 FORMULA_START = r"[=+\-@\t\r]"
+# CSV is made this many rows at a time, so that the text of a large table is never all in memory.
+_CSV_ROWS = 100_000
 
 
 def spreadsheet_safe(table: pl.DataFrame) -> pl.DataFrame:
-    """Flatten lists, and put an apostrophe before text that a spreadsheet would run as a formula."""
+    """Flatten lists, and put an apostrophe before text that a spreadsheet would run as a formula.
+
+    >>> spreadsheet_safe(pl.DataFrame({"title": ["=1+1", "-3"]}))["title"].to_list()
+    ["'=1+1", '-3']
+    """
     lists = [name for name, kind in table.schema.items() if kind == pl.List]
     table = table.with_columns(pl.col(lists).cast(pl.List(pl.String)).list.join(" "))
     text = pl.col(pl.String)
-    risky = text.str.contains(f"^{FORMULA_START}") & ~text.str.contains(r"^-\d+$")
-    return table.with_columns(pl.when(risky).then(text.str.replace("^", "'")).otherwise(text))
+    is_risky = text.str.contains(f"^{FORMULA_START}") & ~text.str.contains(r"^-\d+$")
+    return table.with_columns(pl.when(is_risky).then(text.str.replace("^", "'")).otherwise(text))
 
 
-def write_table(table: pl.DataFrame, path: PathLike) -> None:
-    """Write a table as CSV, Parquet or JSON, by the suffix of `path`."""
-    write_tables([table], path)
+def write_table(table: Frame, path: PathLike) -> None:
+    """Write a table to a file. If writing fails, any file that was there stays as it was.
+
+    Parameters
+    ----------
+    table : Polars or pandas frame
+    path : path
+        A .csv, .parquet or .json file. In CSV, lists become words, and text that a spreadsheet would run as a
+        formula gets a leading apostrophe.
+
+    Examples
+    --------
+    >>> write_table(pl.DataFrame({"entropy": [1.5]}), "measures.csv")
+    >>> pl.read_csv("measures.csv").rows()
+    [(1.5,)]
+    """
+    write_tables([as_polars(table)], path)
 
 
 def write_tables(
     tables: Iterable[pl.DataFrame], output: PathLike | BinaryIO, metadata: dict[str, str] | None = None
 ) -> None:
-    """Write tables of one schema as one, holding few at a time. A stream gets CSV."""
+    """Write tables of one schema as one, holding few at a time. A stream gets CSV; only Parquet takes `metadata`."""
     if not isinstance(output, str | os.PathLike):
-        for place, table in enumerate(tables):
-            for start in range(0, max(table.height, 1), 100_000):
-                rows = spreadsheet_safe(table.slice(start, 100_000))
-                output.write(rows.write_csv(include_header=not place and not start).encode())
+        _write_csv(tables, output)
         return
+
     suffix = output_suffix(output, TABLE_SUFFIXES)
     with atomic(output) as scratch, scratch.open("wb") as file:
         if suffix == ".csv":
-            write_tables(tables, file)
+            _write_csv(tables, file)
         elif suffix == ".json":
-            file.write(b"[")
-            for place, table in enumerate(table for table in tables if table.height):
-                file.write(b"," * bool(place) + table.write_json()[1:-1].encode())
-            file.write(b"]")
+            _write_json(tables, file)
         else:
-            first = next(rest := iter(tables))
-            source = register_io_source(lambda *_: chain([first], rest), schema=first.schema)
-            try:
-                source.sink_parquet(file, metadata=metadata)
-            except pl.exceptions.ComputeError as error:  # how Polars reports a full disk
-                raise OSError(str(error)) from error
+            _write_parquet(tables, file, metadata)
+
+
+def _write_csv(tables: Iterable[pl.DataFrame], file: BinaryIO) -> None:
+    needs_header = True
+    for table in tables:
+        for start in range(0, max(table.height, 1), _CSV_ROWS):  # an empty table still has a header
+            rows = spreadsheet_safe(table.slice(start, _CSV_ROWS))
+            file.write(rows.write_csv(include_header=needs_header).encode())
+            needs_header = False
+
+
+def _write_json(tables: Iterable[pl.DataFrame], file: BinaryIO) -> None:
+    file.write(b"[")
+    separator = b""
+    for table in tables:
+        if table.height:
+            without_brackets = table.write_json()[1:-1]
+            file.write(separator + without_brackets.encode())
+            separator = b","
+    file.write(b"]")
+
+
+def _write_parquet(tables: Iterable[pl.DataFrame], file: BinaryIO, metadata: dict[str, str] | None) -> None:
+    rest = iter(tables)
+    first = next(rest)
+    source = register_io_source(lambda *_: chain([first], rest), schema=first.schema)
+    try:
+        source.sink_parquet(file, metadata=metadata)
+    except pl.exceptions.ComputeError as error:  # how Polars reports a full disk
+        raise OSError(str(error)) from error
