@@ -1,6 +1,7 @@
 """Piano rolls, coloured by what is known of each note."""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,77 +12,154 @@ from matplotlib.ticker import MultipleLocator
 
 from melograph._util.arrays import Array, changes
 from melograph._util.errors import MelographError
+from melograph._util.frames import Frame
 from melograph.corpus.spelling import key_name
-from melograph.plots.canvas import COLOURS, axes_or_new, plain
+from melograph.plots.canvas import axes_or_new, colour_of, drawable, plain
 from melograph.theory.pitches import parse_note_name, pitch_name
 
+_NOTE_COLUMNS = ("piece", "pitch", "name", "onset", "duration", "seconds", "bar")
+_SIZE = (10, 3.2)
 _BLACK_KEYS = (1, 3, 6, 8, 10)
+# In semitones: a little under a half, so that neighbouring pitches do not touch.
+_HALF_HEIGHT = 0.45
+# Among so many notes, white outlines would hide the colours.
+_FEWEST_WITHOUT_OUTLINES = 800
+# The end of the colour scale. One fixed scale lets pieces be compared.
+_MOST_BITS = 8
+# A region that takes less of the width has no room for its name.
+_NARROWEST_NAMED = 1 / 40
+# The share of the height that is added at the top for those names.
+_HEADROOM = 0.07
 
 
-def _times(notes: pl.DataFrame) -> tuple[Array, Array, str]:
-    """Starts, lengths and their unit: quarter notes, or seconds in a performance with no beat."""
+class _Times(NamedTuple):
+    start: Array
+    length: Array
+    unit: str
+
+
+def _times(notes: pl.DataFrame) -> _Times:
+    """Starts and lengths in quarter notes, or in seconds in a performance with no beat."""
     onset, duration, seconds = notes.select("onset", "duration", "seconds").to_numpy().T
     if not notes["bar"].is_null().all():
-        return onset, duration, "quarter notes"
-    quarter_seconds = np.ptp(seconds) / np.ptp(onset) if np.ptp(onset) else 1
-    return seconds, duration * quarter_seconds, "seconds"
+        return _Times(onset, duration, "quarter notes")
+    seconds_a_quarter = np.ptp(seconds) / np.ptp(onset) if np.ptp(onset) else 1
+    return _Times(seconds, duration * seconds_a_quarter, "seconds")
 
 
 def _roll(notes: pl.DataFrame, axes: Axes) -> PolyCollection:
+    """Draw a bar for each note, and return the bars for the caller to colour."""
     if notes["piece"].n_unique() != 1:
         raise MelographError(f"a piano roll shows one piece, not {notes['piece'].n_unique()}")
     start, length, unit = _times(notes)
+    end = start + length
     pitch = notes["pitch"].to_numpy()
-    corners = [(start + x * length, pitch + y) for x, y in ((0, -0.45), (1, -0.45), (1, 0.45), (0, 0.45))]
-    bars = PolyCollection(
-        list(np.transpose(corners, (2, 0, 1))), edgecolors="white", linewidths=0.3 * (notes.height < 800)
-    )
+    bottom = pitch - _HALF_HEIGHT
+    top = pitch + _HALF_HEIGHT
+    # Shape (notes, corners, 2).
+    corners = np.transpose([(start, bottom), (end, bottom), (end, top), (start, top)], (2, 0, 1))
+    outline = 0.3 if notes.height < _FEWEST_WITHOUT_OUTLINES else 0
+    bars = PolyCollection(list(corners), edgecolors="white", linewidths=outline)
     axes.add_collection(bars)
-    axes.yaxis.set_major_locator(
-        MultipleLocator(12 if np.ptp(pitch) > 30 else 2 if np.ptp(pitch) < 16 else 4)
-    )
-    rarest_first = notes["name"].value_counts().sort("count", "name")["name"]
-    # The axis is a keyboard, on which a B# is still at C.
-    named = filter(None, map(parse_note_name, rarest_first))
-    spellings = {height % 12: spelling for height, spelling in named if height % 12 in _BLACK_KEYS}
-    axes.yaxis.set_major_formatter(lambda value, _: pitch_name(int(value), spellings.get(int(value) % 12)))
-    limits = {"xlim": (start.min(), (start + length).max()), "ylim": (pitch.min() - 1.5, pitch.max() + 1.5)}
-    axes.set(xlabel=f"time ({unit})", ylabel="pitch", title=plain(notes["piece"][0]), **limits)
+
+    _name_pitches(notes, axes)
+    axes.set(xlim=(start.min(), end.max()), ylim=(pitch.min() - 1.5, pitch.max() + 1.5))
+    axes.set(xlabel=f"time ({unit})", ylabel="pitch", title=plain(notes["piece"][0]))
     return bars
 
 
-def plot_surprisal(table: pl.DataFrame, axes: Axes | None = None) -> Axes:
-    """One piece's rows of a `surprisal` table: the darker a note, the less it was expected."""
-    axes = axes_or_new(axes, (10, 3.2))
-    bars = _roll(table, axes)
-    bars.set(array=table["information"].to_numpy(), cmap="viridis_r", clim=(0, 8))
+def _name_pitches(notes: pl.DataFrame, axes: Axes) -> None:
+    """Mark octaves, thirds or tones, as the range allows. Black keys are named as the piece most often spells them."""
+    compass = np.ptp(notes["pitch"].to_numpy())
+    if compass > 30:
+        semitones = 12
+    elif compass >= 16:
+        semitones = 4
+    else:
+        semitones = 2
+    axes.yaxis.set_major_locator(MultipleLocator(semitones))
+
+    rarest_first = notes["name"].value_counts().sort("count", "name")["name"]
+    named = filter(None, map(parse_note_name, rarest_first))
+    # The axis is a keyboard, on which a B# is still at C.
+    spellings = {height % 12: spelling for height, spelling in named if height % 12 in _BLACK_KEYS}
+    axes.yaxis.set_major_formatter(lambda value, _: pitch_name(int(value), spellings.get(int(value) % 12)))
+
+
+def plot_surprisal(table: Frame, axes: Axes | None = None) -> Axes:
+    """A piano roll in which the darker a note is, the less it was expected.
+
+    Parameters
+    ----------
+    table : Polars or pandas table
+        One piece's rows of `surprisal`.
+    axes : matplotlib.axes.Axes, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import melograph as mg
+    >>> notes = mg.read("corpus:kinder")[0].table().with_columns(information=2.0)
+    >>> plot_surprisal(notes).get_xlabel()
+    'time (quarter notes)'
+    """
+    notes = drawable(table, *_NOTE_COLUMNS, "information")
+    axes = axes_or_new(axes, _SIZE)
+    bars = _roll(notes, axes)
+    bars.set(array=notes["information"].to_numpy(), cmap="viridis_r", clim=(0, _MOST_BITS))
     axes.figure.colorbar(bars, ax=axes, label="surprisal (bits)", extend="max", pad=0.01)
     return axes
 
 
-def plot_keys(notes: pl.DataFrame, axes: Axes | None = None) -> Axes:
-    """One piece's rows of `keys(per_note=True)`, coloured by key, with each region shaded."""
-    axes = axes_or_new(axes, (10, 3.2))
-    names = notes.select(key_name()).to_series()
-    order = names.value_counts().sort("count", names.name, descending=True)[names.name].to_list()
-    colours = {name: COLOURS[place % len(COLOURS)] for place, name in enumerate(order)}
-    _roll(notes, axes).set_facecolor([colours[name] for name in names])
-    starts = np.flatnonzero(changes(names.rle_id().to_numpy()))
-    edges = [*_times(notes)[0][starts], axes.get_xlim()[1]]
-    for (start, stop), name in zip(pairwise(edges), names[starts], strict=True):
-        axes.axvspan(start, stop, color=colours[name], alpha=0.1, lw=0, zorder=0)
-        if stop - start > (edges[-1] - edges[0]) / 40:
-            short = name.split()[0] + "m" * name.endswith("minor")
-            axes.text(
-                (start + stop) / 2,
-                0.99,
-                short,
-                transform=axes.get_xaxis_transform(),
-                ha="center",
-                va="top",
-                fontsize=8,
-            )
-    axes.set_ylim(top=axes.get_ylim()[1] + 0.07 * np.ptp(axes.get_ylim()))
-    handles = [Patch(color=colour, label=name) for name, colour in colours.items()]
-    axes.legend(handles=handles, frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
+def plot_keys(notes: Frame, axes: Axes | None = None) -> Axes:
+    """A piano roll coloured by key, with each region shaded and named.
+
+    Parameters
+    ----------
+    notes : Polars or pandas table
+        One piece's rows of `keys(per_note=True)`.
+    axes : matplotlib.axes.Axes, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import melograph as mg
+    >>> scale = pl.DataFrame({"onset": range(8), "duration": 1, "pitch": [60, 62, 64, 65, 67, 69, 71, 72]})
+    >>> plot_keys(mg.keys(mg.from_frame(scale), per_note=True)).get_legend().get_texts()[0].get_text()
+    'C major'
+    """
+    table = drawable(notes, *_NOTE_COLUMNS, "tonic_name", "mode")
+    axes = axes_or_new(axes, _SIZE)
+    names = table.select(key=key_name()).to_series()
+    commonest_first = names.value_counts().sort("count", "key", descending=True)["key"]
+    colours = {name: colour_of(place) for place, name in enumerate(commonest_first)}
+    _roll(table, axes).set_facecolor([colours[name] for name in names])
+    _shade_regions(names, _times(table).start, colours, axes)
+
+    swatches = [Patch(color=colour, label=name) for name, colour in colours.items()]
+    axes.legend(handles=swatches, frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
     return axes
+
+
+def _shade_regions(names: pl.Series, starts: Array, colours: dict[str, str], axes: Axes) -> None:
+    """Shade each run of notes in one key, and name it at the top, as "G" or "Em"."""
+    first_notes = np.flatnonzero(changes(names.rle_id().to_numpy()))
+    edges = [*starts[first_notes], axes.get_xlim()[1]]
+    narrowest = _NARROWEST_NAMED * (edges[-1] - edges[0])
+    # Across in time, and up in shares of the height.
+    along_top = axes.get_xaxis_transform()
+    for (start, stop), name in zip(pairwise(edges), names[first_notes], strict=True):
+        axes.axvspan(start, stop, color=colours[name], alpha=0.1, linewidth=0, zorder=0)
+        if stop - start > narrowest:
+            short = name.replace(" major", "").replace(" minor", "m")
+            axes.text((start + stop) / 2, 0.99, short, transform=along_top, ha="center", va="top", fontsize=8)
+    bottom, top = axes.get_ylim()
+    axes.set_ylim(top=top + _HEADROOM * (top - bottom))
