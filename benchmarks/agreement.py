@@ -78,7 +78,7 @@ if __name__ == "__main__":
 
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         for name in sys.argv[1:]:
-            results = [row for rows in pool.map(check, discover([name])) for row in rows]
+            results = [row for rows in pool.map(check, discover(name).sources) for row in rows]
             for piece, problem in results:
                 if problem:
                     print(f"  {piece}: {problem}")

@@ -9,6 +9,7 @@ from fatal import Fatal
 
 import melograph as mg
 from melograph.io import builtin
+from melograph.io.discover import discover
 from melograph.streaming import run
 
 
@@ -37,7 +38,7 @@ def test_chunks_give_what_one_batch_gives(folder, tmp_path, cli):
             corpus, model=mg.load_predictor(tmp_path / "notes")
         ),
     }
-    assert run.is_large([folder])
+    assert run.is_large(discover(folder))
     for (command, *options), table in expected.items():
         assert cli(command, folder, *options, "-o", out).status == 0
         assert pl.read_parquet(out).equals(table)

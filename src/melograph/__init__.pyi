@@ -39,6 +39,7 @@ from .io.note_table import from_frame as from_frame
 from .io.objects import from_music21 as from_music21
 from .io.objects import from_partitura as from_partitura
 from .io.objects import from_symusic as from_symusic
+from .io.options import ReadOptions as ReadOptions
 from .io.store import write_corpus as write_corpus
 from .io.table_files import write_table as write_table
 from .measures.analyze import analyze as analyze

@@ -67,4 +67,4 @@ def check_settled(what: str, option: str, asked: object, settled: object) -> Non
     Asking for the same, or for nothing (None), is no conflict.
     """
     if asked is not None and asked != settled:
-        raise UsageError(f"`{option}={asked}` does not fit {what}; drop the option, or make that again")
+        raise UsageError(f"`{option}={asked}` does not fit {what}; drop the option")

@@ -7,15 +7,24 @@ from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
-from melograph._util.errors import MelographError
-
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+# The workers already fill the cores, so their libraries should start no threads.
 _ONE_THREAD = dict.fromkeys(("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
 class Pool(NamedTuple):
-    """`executor` gives a working one, anew if need be; `death` is what a dead worker raises."""
+    """Workers to which chunks can be sent.
+
+    Attributes
+    ----------
+    executor : callable
+        Gives a working executor, a new one if the last has broken.
+    width : int
+        How many chunks it can work on at once.
+    death : exception class
+        What the result of a chunk raises if its worker died.
+    """
 
     executor: Callable[[], Executor]
     width: int
@@ -24,6 +33,7 @@ class Pool(NamedTuple):
 
 @contextmanager
 def local_pool(workers: int) -> Iterator[Pool]:
+    """Processes on this machine. They stay for the next call, unless this one ends in an error."""
     # Unlike multiprocessing, loky starts workers without running the user's script again.
     from loky import get_reusable_executor
 
@@ -41,46 +51,35 @@ def local_pool(workers: int) -> Iterator[Pool]:
         raise
 
 
-@contextmanager
-def dask_pool(address: str) -> Iterator[Pool]:
-    try:
-        from distributed import Client, KilledWorker
-    except ImportError:
-        raise MelographError("--scheduler needs Dask: install melograph with its [dask] extra") from None
-    try:
-        client = Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise MelographError(f"no Dask scheduler answers at {address}: {error}") from None
-    with client:
-        yield Pool(
-            lambda: client.get_executor(pure=False), max(sum(client.nthreads().values()), 8), KilledWorker
-        )
-
-
 def surviving(
     pool: Pool,
     work: Callable[[list[Item]], Result],
     chunks: Sequence[list[Item]],
     lost: Callable[[Item], Result],
 ) -> Iterator[list[Result]]:
-    """The results of each chunk, in order, with few in flight. A chunk whose worker dies is tried alone, then in
-    halves, until the item at fault is found and `lost` stands in for it.
+    """The results of `work` on each chunk, in order, with few chunks in flight at a time.
+
+    A chunk whose worker dies is tried alone, then in halves, until the item at fault is found. `lost` gives what
+    stands in for that item. So a chunk yields a list, which usually holds one result.
     """
 
     def alone(chunk: list[Item]) -> list[Result]:
         try:
             return [pool.executor().submit(work, chunk).result()]
         except pool.death:
+            if len(chunk) < 2:
+                return [lost(chunk[0])]
             half = len(chunk) // 2
-            return alone(chunk[:half]) + alone(chunk[half:]) if half else [lost(chunk[0])]
+            return alone(chunk[:half]) + alone(chunk[half:])
 
-    flying: deque[Future[Result]] = deque()
+    in_flight: deque[Future[Result]] = deque()
+    most_in_flight = 2 * pool.width  # so that each worker has its next chunk waiting
     for place, chunk in enumerate(chunks):
         try:
-            for ahead in chunks[place + len(flying) : place + 2 * pool.width]:
-                flying.append(pool.executor().submit(work, ahead))
-            result = [flying.popleft().result()]
+            for later in chunks[place + len(in_flight) : place + most_in_flight]:
+                in_flight.append(pool.executor().submit(work, later))
+            results = [in_flight.popleft().result()]
         except pool.death:
-            flying.clear()
-            result = alone(chunk)
-        yield result
+            in_flight.clear()
+            results = alone(chunk)
+        yield results

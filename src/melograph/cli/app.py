@@ -1,5 +1,6 @@
 """The application, the options that commands share, and how errors become exit statuses."""
 
+import dataclasses
 import inspect
 import logging
 import re
@@ -11,8 +12,19 @@ import typer
 from typer import Option
 
 from melograph._util.errors import MelographError, UsageError
-from melograph.choices import Repeats
+from melograph.cli.help import CommandWithLists
+from melograph.cli.options import given
 from melograph.cli.run import Run
+from melograph.io.options import ReadOptions
+from melograph.notices import log
+
+# Exit statuses.
+_ERROR = 1
+_USAGE = 2
+_SOME_SKIPPED = 3
+_KEYWORD = inspect.Parameter.KEYWORD_ONLY
+# The options that take several inputs.
+_MANY_INPUTS = ("--train", "--among")
 
 app = typer.Typer(
     help="Scores as graphs of note transitions: information, style, memory and surprise.",
@@ -32,42 +44,45 @@ def _shared(
     ] = None,
     jobs: Annotated[int | None, Option(min=1, help="Cores to use.  [default: all]")] = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="Seed of every random draw.")] = 0,
-    repeats: Annotated[Repeats | None, Option(help="[default: written; the network preset unfolds]")] = None,
-    tonic: Annotated[
-        str | None, Option(help="The key of every piece, such as G or 'F# minor'; or 'estimate'.")
-    ] = None,
-    part: Annotated[
-        str | None, Option(help="Read only this part: a number (0 is the top) or a name.")
-    ] = None,
-    labels: Annotated[
-        str | None, Option(metavar="TABLE", help="CSV, TSV or xlsx with label, work, date or tonic by piece.")
-    ] = None,
-    where: Annotated[
-        list[str] | None,
-        Option(metavar="CONDITION", help="Only pieces whose metadata fits: composer~Schubert, 'date<1800'."),
-    ] = None,
-    bars: Annotated[str | None, Option(metavar="A-B", help="Only these bars of each piece.")] = None,
 ) -> None:
-    """The signature of the options that fill a `Run`."""
+    """The signature of the options that every command has."""
+
+
+def _reading_options() -> list[inspect.Parameter]:
+    """An option for each field of `ReadOptions`."""
+    parameters = []
+    for field in dataclasses.fields(ReadOptions):
+        flag = "--" + field.name.replace("_", "-")
+        option = Option(flag, metavar=field.metadata["metavar"], help=field.metadata["help"])
+        typed_as: Any = field.metadata["typed_as"] | None
+        annotation = Annotated[typed_as, option]
+        parameters.append(inspect.Parameter(field.name, _KEYWORD, default=None, annotation=annotation))
+    return parameters
 
 
 def command(
     name: str, *, reads: bool = True, epilog: str | None = None
 ) -> Callable[[Callable[..., None]], None]:
-    """Register a function whose first argument is the `Run` made from the shared options."""
-    shared = list(inspect.signature(_shared).parameters.values())[: None if reads else 3]
+    """Register a function as a command. Its first argument is a `Run`, and the others are its own options.
+
+    A command that `reads` scores gets the reading options too.
+    """
+    shared = list(inspect.signature(_shared).parameters.values())
+    reading = _reading_options() if reads else []
 
     def register(function: Callable[..., None]) -> None:
         def invoke(**values: Any) -> None:
             run = Run(**{option.name: values.pop(option.name) for option in shared})
+            run.reading = given(**{option.name: values.pop(option.name) for option in reading})
             function(run, **values)
-            raise typer.Exit(3 if run.skipped else 0)
+            raise typer.Exit(_SOME_SKIPPED if run.skipped else 0)
 
+        # Typer learns a command's options from its signature, so `invoke` is given one that has them all.
         own = list(inspect.signature(function).parameters.values())[1:]
-        options = [option.replace(kind=inspect.Parameter.KEYWORD_ONLY) for option in (*own, *shared)]
+        options = [option.replace(kind=_KEYWORD) for option in (*own, *shared, *reading)]
         invoke.__signature__ = inspect.Signature(options)  # type: ignore[attr-defined]
         invoke.__annotations__ = {option.name: option.annotation for option in options}
-        app.command(name, help=function.__doc__, epilog=epilog)(invoke)
+        app.command(name, cls=CommandWithLists, help=function.__doc__)(invoke)
 
     return register
 
@@ -96,7 +111,7 @@ def _spread(arguments: list[str]) -> list[str]:
     for word in arguments:
         if word.startswith("-"):
             option = word
-        elif option in ("--train", "--among") and words[-1] != option:
+        elif option in _MANY_INPUTS and words[-1] != option:
             words.append(option)
         words.append(word)
     return words
@@ -115,7 +130,7 @@ def _as_flag(named: re.Match[str]) -> str:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    log = logging.getLogger("melograph")
+    """Run the command line, on these arguments or the program's own, and exit with its status."""
     log.setLevel(logging.INFO)
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_InFlags())
@@ -124,6 +139,6 @@ def main(arguments: list[str] | None = None) -> None:
         app(_spread(sys.argv[1:] if arguments is None else arguments), prog_name="melograph")
     except (MelographError, MemoryError, OSError) as error:
         log.error("Error: %s", str(error) or "out of memory")
-        sys.exit(2 if isinstance(error, UsageError) else 1)
+        sys.exit(_USAGE if isinstance(error, UsageError) else _ERROR)
     finally:
         log.removeHandler(handler)

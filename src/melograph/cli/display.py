@@ -1,6 +1,5 @@
 """What a person sees in the terminal. Users' text is never read as markup."""
 
-import logging
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -14,6 +13,7 @@ from rich.text import Text
 
 import melograph as mg
 from melograph.io.builtin import SIX
+from melograph.notices import log
 
 _MOST_ROWS = 30
 
@@ -62,11 +62,9 @@ def show(table: pl.DataFrame, title: str = "", *, percent: bool = False, rows: i
 def credit(inputs: list[str]) -> None:
     names = {one.removeprefix("corpus:").lower() for one in inputs if one.startswith("corpus:")}
     if "six" in names:
-        logging.getLogger("melograph").info(
-            "corpus:six samples %s; `melograph corpora` has credits and licences.", ", ".join(SIX)
-        )
+        log.info("corpus:six samples %s; `melograph corpora` has credits and licences.", ", ".join(SIX))
     for name, _, source, licence in mg.corpora().filter(pl.col("name").is_in(names - {"six"})).rows():
-        logging.getLogger("melograph").info("corpus:%s: %s (%s).", name, source, licence)
+        log.info("corpus:%s: %s (%s).", name, source, licence)
 
 
 @contextmanager

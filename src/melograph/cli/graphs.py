@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 import melograph as mg
-from melograph._util.errors import UsageError
+from melograph._util.errors import check_settled, refuse
 from melograph.choices import FIGURE_SUFFIXES, GRAPH_SUFFIXES, Rule
 from melograph.cli.app import command
 from melograph.cli.options import (
@@ -15,6 +15,7 @@ from melograph.cli.options import (
     Preset,
     Scheduler,
     View,
+    given,
 )
 from melograph.cli.run import Run
 
@@ -25,32 +26,40 @@ Pool = Annotated[bool, Option("--pool", help="Sum the graphs of each label.")]
 def graph(
     run: Run,
     inputs: Inputs,
-    preset: Preset = "network",
-    order: Order = 1,
+    preset: Preset = None,
+    order: Order = None,
     view: View = None,
     lines: Lines = None,
     pool: Pool = False,
     rule: Annotated[Rule | None, Option(help="The melody's variable-order graph, under this rule.")] = None,
     plot: Annotated[
-        Literal["network", "table"], Option(help="What -o FILE.png, .svg or .pdf draws.")
-    ] = "network",
+        Literal["network", "table"] | None,
+        Option(help="What -o FILE.png, .svg or .pdf draws.  [default: network]"),
+    ] = None,
     scheduler: Scheduler = None,
 ) -> None:
     """List or draw the edges of each piece's graph, or write GraphML."""
     from melograph.cli import figures, summaries
 
-    if rule and scheduler:
-        raise UsageError("--rule learns from all pieces at once, so it does not go with --scheduler")
-    if not rule and run.streamed(
-        "graph", inputs, scheduler, preset=preset, order=order, view=view, lines=lines, pool=pool
-    ):
-        return
-    corpus = run.read(inputs, (*GRAPH_SUFFIXES, *FIGURE_SUFFIXES), matrices=True)
+    if run.suffix not in FIGURE_SUFFIXES:
+        refuse("needs a figure to draw: -o FILE.png, .svg or .pdf", plot=plot)
+    options = given(preset=preset, order=order, view=view, lines=lines, pool=pool)
     if rule:
-        graphs = mg.variable_graph(corpus, rule=rule, view=view, lines=lines, pool=pool)
-    else:
-        graphs = mg.graph(corpus, preset=preset, order=order, view=view, lines=lines, pool=pool)
+        refuse("does not go with `rule`, which learns from all pieces at once", scheduler=scheduler)
+        refuse("does not go with `rule`, which finds each node's order", order=options.pop("order", None))
+        check_settled(
+            "a variable-order graph, which is of the melody", "preset", options.pop("preset", None), "melody"
+        )
+    elif run.streamed("graph", inputs, scheduler, **options):
+        return
+
+    corpus = run.read(inputs, (*GRAPH_SUFFIXES, *FIGURE_SUFFIXES), matrices=not rule)
+    graphs = mg.variable_graph(corpus, rule=rule, **options) if rule else mg.graph(corpus, **options)
     if run.output and run.suffix == ".graphml":
         mg.write_graphs(graphs, run.output)
     else:
-        run.deliver(graphs.edges(), lambda: summaries.graphs(graphs), lambda: figures.graphs(graphs, plot))
+        run.deliver(
+            graphs.edges(),
+            lambda: summaries.graphs(graphs),
+            lambda: figures.graphs(graphs, plot or "network"),
+        )

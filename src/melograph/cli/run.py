@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-import logging
 import sys
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import melograph as mg
 from melograph._util.errors import UsageError, check_choice
-from melograph.choices import FIGURE_SUFFIXES, TABLE_SUFFIXES, Repeats
+from melograph.choices import FIGURE_SUFFIXES, TABLE_SUFFIXES
+from melograph.notices import Notice, log, tell
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
+
+    from melograph.io.discover import Listing
 
 
 def check_saved(model: str | Path, option: str, asked: str | None, saved: str | None) -> None:
@@ -26,27 +28,31 @@ def check_saved(model: str | Path, option: str, asked: str | None, saved: str | 
 
 @dataclass
 class Run:
+    """What every command shares.
+
+    Attributes
+    ----------
+    output : str or None
+        The file of `-o`; "-" for standard output; None for a summary.
+    jobs, seed
+        As in the library's functions.
+    reading : dict
+        The options of `ReadOptions` that were given.
+    skipped : bool
+        Whether any file was skipped, which decides the exit status.
+    """
+
     output: str | None
     jobs: int | None
     seed: int
-    repeats: Repeats | None = None
-    tonic: str | None = None
-    part: str | None = None
-    labels: str | None = None
-    where: list[str] | None = None
-    bars: str | None = None
+    reading: dict[str, Any] = field(default_factory=dict)
     skipped: bool = False
-
-    @property
-    def reading(self) -> dict[str, Any]:
-        """The options that `read` and `stream` share."""
-        return {
-            name: getattr(self, name)
-            for name in ("labels", "repeats", "tonic", "part", "where", "bars", "jobs")
-        }
+    _other_outputs: list[str | Path] = field(default_factory=list)
+    _listings: dict[tuple[str, ...], Listing] = field(default_factory=dict)
 
     @property
     def suffix(self) -> str:
+        """That of the output, in lower case."""
         return Path(self.output or "").suffix.lower()
 
     def expect(self, suffixes: Collection[str] = TABLE_SUFFIXES) -> None:
@@ -55,63 +61,101 @@ class Run:
             check_choice("output suffix", self.suffix, suffixes)
 
     def protect(self, *inputs: str | Path | None, outputs: Collection[str | Path | None] = ()) -> None:
-        """Refuse to write over an input, or over a score in an input folder."""
-        from melograph.io.load import is_among
+        """Refuse to write over these inputs, or to write one file twice.
 
-        for output in (self.output, *outputs):
-            if output not in (None, "-") and is_among(Path(output), [one for one in inputs if one]):
-                raise UsageError(f"{output} is one of the inputs; choose another output")
+        `outputs` are further files that the command writes. They are also checked against all that it reads later.
+        """
+        from melograph.io.outputs import check_outputs
+
+        self._other_outputs += [output for output in outputs if output]
+        everything = [*self._other_outputs]
+        if self.output is not None and self.output != "-":
+            everything.append(self.output)
+        check_outputs(everything)
+        paths = [str(one) for one in inputs if one]
+        # A file that is not there yet can destroy nothing, so most runs need no walk for this.
+        if paths and any(Path(output).exists() for output in everything):
+            check_outputs(everything, self._listing(paths))
+
+    def _listing(self, inputs: list[str]) -> Listing:
+        """The files of some inputs, from one walk however often they are asked for before they are read."""
+        from melograph.io.discover import discover
+
+        if tuple(inputs) not in self._listings:
+            self._listings[tuple(inputs)] = discover(inputs)
+        return self._listings[tuple(inputs)]
 
     def read(
         self, inputs: list[str], suffixes: Collection[str] = TABLE_SUFFIXES, *, matrices: bool = False
     ) -> mg.Corpus:
-        """Adjacency matrices that lie among scores are skipped, unless the command can use `matrices`."""
+        """Read INPUT, once the output is known to have one of the `suffixes` and to harm nothing.
+
+        Adjacency matrices that lie among scores are skipped, unless the command can use `matrices`.
+        """
+        self.expect(suffixes)
+        self.protect(self.reading.get("labels"))
+        return self._read(inputs, self.reading, matrices)
+
+    def read_also(self, inputs: list[str]) -> mg.Corpus:
+        """Further inputs, such as training pieces. Of the reading options, only --repeats applies to them."""
+        return self._read(inputs, {"repeats": self.reading.get("repeats")}, matrices=False)
+
+    def _read(self, inputs: list[str], reading: dict[str, Any], matrices: bool) -> mg.Corpus:
         from melograph.cli.display import credit, progress_bar
 
-        self.expect(suffixes)
-        self.protect(*inputs, self.labels)
+        self.protect(*inputs)
+        listing = self._listing(inputs)
+        del self._listings[tuple(inputs)]  # under --watch, the next reading must find new files
         with progress_bar("Reading") as progress:
-            corpus = mg.read(inputs, progress=progress, **self.reading)
+            corpus = mg.read(listing, progress=progress, jobs=self.jobs, **reading)
         credit(inputs)
+
+        if not matrices and len(corpus.notes):
+            n_told = len(corpus.failures)
+            corpus = corpus.without_matrices()
+            tell(*(Notice("skipped", file, detail=cause) for file, cause in corpus.failures[n_told:]))
         self.skipped |= bool(corpus.failures)
-        if not matrices and (scores := corpus.notes.sizes > 0).any() and not scores.all():
-            for name in corpus.pieces["piece"].filter(~scores):
-                logging.getLogger("melograph").warning("Skipped %s: an adjacency matrix has no notes", name)
-            self.skipped, corpus = True, corpus[scores]
         return corpus
 
     def streamed(self, task: str, inputs: list[str], scheduler: str | None, **options: Any) -> bool:
         """Run a task in chunks if it writes a table from a large input, or on a cluster. False if it did not."""
+        writes_table = self.output == "-" or self.suffix in TABLE_SUFFIXES
+        if scheduler and not writes_table:
+            raise UsageError("--scheduler needs a table to write: -o FILE.parquet, .csv or .json")
+        if self.output is None or not writes_table:
+            return False
+
         from melograph.cli.display import credit, progress_bar
         from melograph.streaming.run import is_large
 
-        to_table = self.output == "-" or self.suffix in TABLE_SUFFIXES
-        if scheduler and not to_table:
-            raise UsageError("--scheduler needs a table to write: -o FILE.parquet, .csv or .json")
-        if not self.output or not to_table or not (scheduler or is_large(inputs, options.get("nulls", 0))):
+        listing = self._listing(inputs)
+        if not scheduler and not is_large(listing, options.get("nulls")):
             return False
         credit(inputs)
+        output = sys.stdout.buffer if self.output == "-" else self.output
         with progress_bar("Chunks") as progress:
-            self.skipped = bool(
-                mg.stream(
-                    task, inputs, sys.stdout.buffer if self.output == "-" else self.output,
-                    scheduler=scheduler, progress=progress, **self.reading, **options,
-                )
-            )  # fmt: skip
+            failures = mg.stream(
+                task,
+                listing,
+                output,
+                scheduler=scheduler,
+                jobs=self.jobs,
+                progress=progress,
+                **self.reading,
+                **options,
+            )
+        self.skipped = bool(failures)
         return True
 
-    def read_also(self, inputs: list[str]) -> mg.Corpus:
-        """Further inputs, such as training pieces: of the reading options, only --repeats applies to them."""
-        other = Run(None, self.jobs, self.seed, self.repeats)
-        self.protect(*inputs)
-        corpus = other.read(inputs)
-        self.skipped |= other.skipped
-        return corpus
+    @property
+    def labels(self) -> str | None:
+        """The table of --labels."""
+        return self.reading.get("labels")
 
     def remark(self, headline: str) -> None:
         """Say on standard error what the summary would have said, when the result goes elsewhere."""
         if self.output is not None:
-            logging.getLogger("melograph").info("%s", headline)
+            log.info("%s", headline)
 
     def deliver(
         self, table: pl.DataFrame, summary: Callable[[], None], figure: Callable[[], Figure] | None = None

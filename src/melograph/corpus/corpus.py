@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from melograph._util.arrays import Array, Ragged, chosen_indices, distinct, row_keys
+from melograph._util.arrays import Array, Ragged, chosen_indices, distinct, representatives, row_keys
 from melograph._util.errors import MelographError, check_choice
 from melograph.corpus import excerpts, timing
 from melograph.corpus.conditions import Condition
@@ -148,22 +148,50 @@ class Corpus:
         ).as_written()
 
     def merge_parts(self) -> Corpus:
-        """All of a piece's notes in one part, as in a MIDI file with a single track."""
-        part = np.zeros_like(self.notes["part"])
-        return self._regrouped(self.notes.replace(part=part, sung=np.zeros_like(self.notes["sung"])))
+        """All of a piece's notes in one nameless part, as in a MIDI file with a single track.
+
+        Examples
+        --------
+        >>> import melograph as mg
+        >>> duet = mg.from_frame(pl.DataFrame({"part": ["flute", "cello"], "pitch": [72, 48], "onset": [0, 0]}))
+        >>> duet.merge_parts().table()["part"].to_list()
+        [0, 0]
+        """
+        notes = self.notes.replace(
+            part=np.zeros_like(self.notes["part"]), sung=np.zeros_like(self.notes["sung"])
+        )
+        merged = replace(self, notes=in_order(notes), clefs=empty("clefs", len(self)))
+        return merged.with_columns(parts=pl.lit([""]))
 
     def split_voices(self) -> Corpus:
-        """Each voice of a staff or spine as a part of its own."""
-        owners = self.notes.owners
-        line = distinct(row_keys(owners, self.notes["part"], self.notes["voice"]))[1]
-        first = np.full(len(self), len(line))
-        np.minimum.at(first, owners, line)
-        return self._regrouped(self.notes.replace(part=(line - first[owners]).astype(np.int16)))
+        """Each voice of a staff or spine as a part of its own, with the name and the clefs of the part it was in.
 
-    def _regrouped(self, notes: Ragged) -> Corpus:
-        """With the notes in new parts, to which the old names and clefs no longer belong."""
-        regrouped = replace(self, notes=in_order(notes), clefs=empty("clefs", len(self)))
-        return regrouped.with_columns(parts=pl.lit([""]))
+        Examples
+        --------
+        >>> import melograph as mg
+        >>> notes = pl.DataFrame({"part": "lute", "voice": [0, 1], "pitch": [67, 48], "onset": [0, 0]})
+        >>> mg.from_frame(notes).split_voices().pieces["parts"].to_list()
+        [['lute', 'lute']]
+        """
+        notes = self.notes
+        keys, voice_of_note = distinct(row_keys(notes.owners, notes["part"], notes["voice"]))
+        first_notes = representatives(voice_of_note, len(keys))
+        voices = Ragged.from_owners(
+            notes.owners[first_notes], len(self), {"part": notes["part"][first_notes]}
+        )
+        number = np.arange(len(voices)) - voices.offsets[voices.owners]
+
+        old_names = self.pieces["parts"].to_list()
+        names: list[list[str]] = [[] for _ in old_names]
+        for piece, part in zip(voices.owners.tolist(), voices["part"].tolist(), strict=True):
+            names[piece].append(old_names[piece][part] if part < len(old_names[piece]) else "")
+
+        split = replace(
+            self,
+            notes=in_order(notes.replace(part=number[voice_of_note].astype(np.int16))),
+            clefs=_clefs_of_voices(self.clefs, voices, number),
+        )
+        return split.with_columns(parts=pl.Series([own or [""] for own in names], dtype=pl.List(pl.String)))
 
     def as_written(self) -> Corpus:
         """The same notes, with repeats never to be unfolded."""
@@ -181,6 +209,17 @@ class Corpus:
         }
         played = replace(folded, notes=notes, failures=(), notices=(), **settings).as_written()
         return Corpus.concat([self[~repeats], played])[np.argsort(np.argsort(repeats, kind="stable"))]
+
+    def without_matrices(self) -> Corpus:
+        """Only the pieces that have notes. Adjacency matrices become failures."""
+        has_notes = self.notes.sizes > 0
+        if has_notes.all():
+            return self
+        failures = [
+            Failure(name, "an adjacency matrix has no notes")
+            for name in self.pieces["piece"].filter(~has_notes)
+        ]
+        return replace(self[has_notes], failures=(*self.failures, *failures))
 
     def in_id_order(self) -> Corpus:
         """The pieces sorted by id, so that what is learned from them does not depend on the order of the inputs."""
@@ -229,6 +268,15 @@ class Corpus:
         """
         self.require_notes()
         return whole_table(self, self.time_order() if rows is None else rows)
+
+
+def _clefs_of_voices(clefs: Ragged, voices: Ragged, numbers: Array) -> Ragged:
+    """A copy of its old part's clefs for each voice, under the voice's new number."""
+    old = pl.DataFrame({"piece": clefs.owners, **clefs.columns})
+    new = pl.DataFrame({"piece": voices.owners, "part": voices["part"].astype(np.int64), "number": numbers})
+    rows = old.join(new, ["piece", "part"], maintain_order="left_right").with_columns(part="number")
+    columns = {name: rows[name].to_numpy() for name in clefs.columns}
+    return Ragged.from_owners(rows["piece"].to_numpy(), len(clefs.sizes), columns)
 
 
 def _part_number(part: int | str, names: list[str]) -> int:

@@ -166,7 +166,10 @@ def write_graphs(graphs: GraphSource, path: PathLike) -> None:
     >>> from melograph import Sequences
     >>> write_graphs(Sequences.from_lists([["a", "b"]]), "moves.graphml")
     """
+    from melograph.io.outputs import check_not_over_source
+
     suffix = output_suffix(path, GRAPH_SUFFIXES)
+    check_not_over_source(path, graphs)
     graphs = graph(graphs)
     if suffix != ".graphml":
         write_table(graphs.edges(), path)

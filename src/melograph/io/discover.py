@@ -5,14 +5,19 @@ import stat
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
+from melograph._util.errors import UsageError
 from melograph._util.files import PathLike
-from melograph.io import builtin, dcml
+from melograph._util.frames import is_frame
+from melograph.choices import TABLE_SUFFIXES
+from melograph.io import builtin, dcml, own_tables
 from melograph.io.formats import READERS, TABLES
 from melograph.io.source import Source, clean_name, suffix_of
 from melograph.io.twins import with_twins
+from melograph.notices import TWIN, Notice
 
 # Scores that we cannot read are named; any other stranger in a folder is passed over.
 _UNREADABLE_SCORES = {".sib", ".mus", ".musx", ".ly", ".cap", ".capx", ".gp5", ".nwc"}
@@ -22,9 +27,50 @@ _LISTED = {*READERS, *TABLES, *_UNREADABLE_SCORES}
 _CONTAINERS = ("scores", "corpus", "data", "dataset")
 
 
-def discover(inputs: Iterable[PathLike]) -> list[Source]:
-    """Each file once, in a fixed order. Its id is its path under the folder given, or its name."""
-    given = [os.path.expanduser(one) for one in inputs]
+@dataclass(frozen=True)
+class Listing:
+    """What one walk through the inputs found. Checking outputs, planning chunks and reading all use the same one.
+
+    Attributes
+    ----------
+    inputs : list of paths
+        As they were given.
+    folders : list of str
+        The real paths of those that are folders.
+    sources : list of Source
+        The files to read, each once and in a fixed order.
+    copies : list of Source
+        Tables of notes that melograph wrote from other files of their folder. They are not read.
+    notices : list of Notice
+        To be told when the files are read.
+    """
+
+    inputs: list[PathLike]
+    folders: list[str]
+    sources: list[Source]
+    copies: list[Source]
+    notices: list[Notice]
+
+    def __iter__(self) -> Iterator[Source]:
+        return iter(self.sources)
+
+    def every_file(self) -> Iterator[Source]:
+        """The sources, their twins and the copies."""
+        for source in self.sources:
+            yield source
+            yield from source.twins
+        yield from self.copies
+
+
+def discover(*inputs: PathLike | Iterable[PathLike] | Listing) -> Listing:
+    """List the files of some inputs. A file's id is its path under the folder given, or else its name.
+
+    A `Listing` alone passes through.
+    """
+    if len(inputs) == 1 and isinstance(inputs[0], Listing):
+        return inputs[0]
+    paths = _flattened(inputs)
+    given = [os.path.expanduser(one) for one in paths]
     sizes = [_size(one) for one in given]
     several_folders = sizes.count(_FOLDER) > 1
 
@@ -36,37 +82,99 @@ def discover(inputs: Iterable[PathLike]) -> list[Source]:
         return os.path.join(real(parent), name) if is_plain else os.path.realpath(folder)
 
     found: dict[str, Source] = {}
+    folders = []
+    originals: dict[Source, str] = {}
     for one, size in zip(given, sizes, strict=True):
         if one.startswith("corpus:"):
             sources: Iterable[Source] = _built_in(one.removeprefix("corpus:").lower())
         elif size == _FOLDER:
+            folders.append(real(one))
             label = clean_name(Path(real(one)).name) if several_folders else None
-            sources = _in_folder(real(one), label)
+            files, copied = _without_our_tables(list(_walk(real(one), "", label, set())))
+            originals |= copied
+            sources = _to_read(real(one), files, label)
         else:
             folder, name = os.path.split(one)
-            sources = [Source(os.path.join(real(folder), name), clean_name(name), None, size, named=True)]
+            path = os.path.join(real(folder), name)
+            sources = [Source(path, clean_name(name), None, size, named=True)]
+            if (
+                path in found
+            ):  # it keeps the id that its folder gave it, but is no longer passed over in silence
+                found[path] = found[path]._replace(named=True, among_scores=False)
         for source in sources:
             found.setdefault(source.path, source)
-    # A twin that was also given by name is read in its own right.
+
+    # A twin or a copy that was also given by name is read in its own right.
     for path, source in found.items():
         if source.twins:
             found[path] = source._replace(
                 twins=tuple(twin for twin in source.twins if twin.path not in found)
             )
-    return _with_unique_names(list(found.values()))
+    copies = [copy for copy in originals if copy.path not in found]
+    notices = [Notice(TWIN, copy.name, originals[copy]) for copy in copies]
+    return Listing(paths, folders, _with_unique_names(list(found.values())), copies, notices)
 
 
-def _in_folder(folder: str, own_label: str | None) -> list[Source]:
-    sources = list(_walk(folder, "", own_label, set()))
-    # Tables that lie among scores are labels or results, not more music; DCML's tables of notes are both.
-    if any(source.suffix not in (*TABLES, ".json") for source in sources):
-        sources = [one for one in sources if one.suffix not in TABLES or dcml.is_notes_file(one.path)]
-    first_folders = {source.label for source in sources if source.suffix not in (".json", ".tsv")}
+def _flattened(inputs: Iterable[object]) -> list[PathLike]:
+    paths: list[PathLike] = []
+    for one in inputs:
+        if isinstance(one, str | os.PathLike):
+            paths.append(one)
+        elif isinstance(one, Iterable) and not isinstance(one, bytes) and not is_frame(one):
+            paths += _flattened(one)
+        else:
+            raise UsageError(f"this takes paths, not {type(one).__name__}")
+    return paths
+
+
+def _without_our_tables(files: list[Source]) -> tuple[list[Source], dict[Source, str]]:
+    """A folder's files less what melograph wrote from them; and of that, the tables of notes, each with an original."""
+    headers = {
+        file: own_tables.header_of(file.path) for file in files if file.suffix in TABLE_SUFFIXES and file.size
+    }
+    ours = {file for file, columns in headers.items() if own_tables.is_result(columns)}
+    notes = [file for file, columns in headers.items() if own_tables.is_our_notes(columns)]
+
+    originals = {}
+    if notes and len(files) > 1:
+        names = {file.name for file in files}
+        # A score that was read by itself has its bare name for an id.
+        by_bare_name = {os.path.basename(file.name): file.name for file in files if file.suffix not in TABLES}
+        for table in notes:
+            if table.suffix in TABLES and (original := _original_of(table, names, by_bare_name)):
+                originals[table] = original
+    return [file for file in files if file not in ours and file not in originals], originals
+
+
+def _original_of(table: Source, names: set[str], by_bare_name: dict[str, str]) -> str | None:
+    """Another file of the folder from which a table of our notes has a piece, if there is one."""
+    folders = PurePosixPath(table.name).parents
+    for file in sorted(own_tables.files_behind(table.path)):
+        nearby = [(folder / file).as_posix() for folder in folders]
+        original = next((name for name in nearby if name in names), by_bare_name.get(file))
+        if original not in (None, table.name):
+            return original
+    return None
+
+
+def _to_read(folder: str, files: list[Source], own_label: str | None) -> list[Source]:
+    """Those of a folder's files that may be music, with their labels and twins."""
+    scores = [file for file in files if file.suffix not in TABLE_SUFFIXES and file.suffix not in TABLES]
+    if scores:
+        # Most tables among scores are labels or analyses, so they are read only if they plainly hold notes.
+        files = [
+            file._replace(among_scores=True)
+            if file.suffix in TABLES and not dcml.is_notes_file(file.path)
+            else file
+            for file in files
+        ]
+
+    first_folders = {file.label for file in scores or files if file.suffix not in (".json", ".tsv")}
     if os.path.isfile(os.path.join(folder, dcml.METADATA_FILE)):
-        sources = [one._replace(label=own_label) if one.label in dcml.FOLDERS else one for one in sources]
+        files = [file._replace(label=own_label) if file.label in dcml.FOLDERS else file for file in files]
     elif len(first_folders) == 1 and (first_folders.pop() or "").casefold() in _CONTAINERS:
-        sources = [_labelled_by_second_folder(source) for source in sources]
-    return with_twins(sources)
+        files = [_labelled_by_second_folder(file) for file in files]
+    return with_twins(files)
 
 
 def _labelled_by_second_folder(source: Source) -> Source:

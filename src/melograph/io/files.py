@@ -14,7 +14,7 @@ from melograph.io import dcml
 from melograph.io.formats import TABLES, read_bytes
 from melograph.io.piece import Piece, Skipped, assemble
 from melograph.io.source import Source, printable_path
-from melograph.io.tables import read_table
+from melograph.io.tables import plainly_holds_notes, read_table
 from melograph.io.twins import hold_the_same_music, is_plainly_twin
 from melograph.notices import TWIN, Notice
 
@@ -50,14 +50,17 @@ def read_sources(sources: list[Source]) -> Corpus:
 def _read_once(source: Source, notices: list[Notice]) -> Iterator[tuple[Source, Found]]:
     """A file and those of its twins that hold other music, or that stand in for it because it is damaged."""
     if not source.twins:
-        yield source, _read_file(source)
+        if not _is_stranger(source):
+            yield source, _read_file(source)
         return
-    read: list[tuple[Source, list[Piece]]] = []
+    read: list[tuple[Source, list[Piece | Corpus]]] = []
     for one in (source, *source.twins):
+        if _is_stranger(one):
+            continue
         original = next((earlier for earlier, _ in read if is_plainly_twin(earlier, one)), None)
         if original is None:
             found = _read_file(one)
-            pieces = [item for item in found if isinstance(item, Piece)]
+            pieces = [item for item in found if not isinstance(item, Skipped)]
             original = next(
                 (earlier for earlier, its in read if pieces and hold_the_same_music(its, pieces)), None
             )
@@ -67,6 +70,11 @@ def _read_once(source: Source, notices: list[Notice]) -> Iterator[tuple[Source, 
         if pieces and len(pieces) == len(found):
             read.append((one, pieces))
         yield one, found
+
+
+def _is_stranger(source: Source) -> bool:
+    """Whether a table among scores is labels or an analysis, and not more music."""
+    return source.among_scores and not plainly_holds_notes(source.path)
 
 
 def _read_file(source: Source) -> Found:

@@ -1,6 +1,6 @@
 """Labels and other facts about pieces, from the user's own table."""
 
-import logging
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,14 +12,16 @@ import polars as pl
 
 from melograph._util.errors import MelographError, ReadError
 from melograph._util.files import PathLike
+from melograph._util.frames import Frame, as_polars
 from melograph.corpus.corpus import Corpus
 from melograph.corpus.schema import PIECES, TEXT_FIELDS
 from melograph.io import dcml
 from melograph.io.cells import keys_of
 from melograph.io.formats import READERS, TABLES
-from melograph.io.sheet import ROW, read_sheet_file
+from melograph.io.sheet import ROW, read_sheet, read_sheet_file
+from melograph.io.table_files import spreadsheet_safe
+from melograph.notices import about_pieces, tell
 
-log = logging.getLogger("melograph")
 _ALIASES = {
     "piece": ("file", "filename", "file_name", "fname", "path", "folder", "directory", "name", "id"),
     "label": ("class", "style", "group", "category"),
@@ -50,12 +52,18 @@ def _tails(path: str) -> Iterator[str]:
 class Labels:
     """A table whose rows name pieces: by id, by file name with or without folders and suffixes, or by folder."""
 
-    def __init__(self, path: PathLike) -> None:
-        self.name = Path(path).name
+    def __init__(self, source: "PathLike | Frame") -> None:
+        where = str(source) if isinstance(source, str | os.PathLike) else "the labels"
+        self.name = Path(where).name
         try:
-            self.table = _tidy(dcml.with_our_columns(read_sheet_file(path, _ALIASES, "piece")))
+            if isinstance(source, str | os.PathLike):
+                rows = read_sheet_file(source, _ALIASES, "piece")
+            else:
+                # As text, a frame meets the very rules that a file does.
+                rows = read_sheet(_as_csv(source), _ALIASES, "piece")
+            self.table = _tidy(dcml.with_our_columns(rows))
         except (OSError, ReadError) as error:
-            raise MelographError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+            raise MelographError(f"{where}: {getattr(error, 'strerror', None) or error}") from None
         self.used: set[int] = set()
         self.missing: list[str] = []
         # A row is looked up by its whole name first; a longer path than a piece's id, by its ends.
@@ -141,22 +149,24 @@ class Labels:
         return replace(corpus, pieces=pieces)
 
     def report(self) -> None:
+        """Tell of the rows that matched no piece, and of the pieces that have no row."""
         unused = [
-            f"row {self.table[ROW][row]} ({self.table['piece'][row]})"
-            for row in range(self.table.height)
+            f"row {number} ({piece})"
+            for row, (number, piece) in enumerate(self.table.select(ROW, "piece").iter_rows())
             if row not in self.used
         ]
-        for what, names in (("row(s) match no piece", unused), ("piece(s) have no row", self.missing)):
-            if names:
-                more = f" and {len(names) - 10:,} more" * (len(names) > 10)
-                log.warning("%s: %d %s: %s%s", self.name, len(names), what, ", ".join(names[:10]), more)
+        tell(*about_pieces("unused row", unused, self.name), *about_pieces("no row", self.missing, self.name))
+
+
+def _as_csv(frame: Frame) -> bytes:
+    return spreadsheet_safe(as_polars(frame)).write_csv().encode()
 
 
 def _tidy(table: pl.DataFrame) -> pl.DataFrame:
     if table.width < 3:
         raise ReadError("it needs a column such as label, work, date or tonic beside the pieces' names")
-    if nameless := table.filter(pl.col("piece").is_null())[ROW].to_list():
-        log.warning("Row(s) %s of the labels name no piece.", ", ".join(map(str, nameless[:10])))
+    nameless = table.filter(pl.col("piece").is_null())[ROW].cast(pl.String)
+    tell(*about_pieces("nameless row", nameless.to_list()))
     table = table.drop_nulls("piece")
     if "label" in table.columns:  # "Bach" and "bach" are one label, spelled as most rows spell it
         table = table.with_columns(pl.col("label").mode().min().over(pl.col("label").str.to_lowercase()))

@@ -1,11 +1,10 @@
 """`read`: many files to one `Corpus`, on several processes when that pays."""
 
-import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,21 +13,19 @@ from melograph._util.errors import MelographError
 from melograph._util.files import PathLike
 from melograph._util.processes import local_pool, surviving
 from melograph._util.workers import batches, worker_count
-from melograph.choices import Repeats
 from melograph.corpus import schema
 from melograph.corpus.corpus import Corpus
 from melograph.corpus.schema import Failure
 from melograph.io import builtin
-from melograph.io.discover import discover
+from melograph.io.discover import Listing, discover
 from melograph.io.files import read_sources
 from melograph.io.labels import Labels
-from melograph.io.options import ReadOptions, conditions
+from melograph.io.options import ReadOptions
 from melograph.io.piece import assemble
 from melograph.io.source import Source
 from melograph.io.works import with_works
-from melograph.notices import TWIN, Notice, tell
+from melograph.notices import LEFT_OUT, Notice, tell
 
-log = logging.getLogger("melograph")
 Progress = Callable[[int, int], None]
 
 # Rough seconds of parsing to a megabyte. They only decide how files are shared out.
@@ -47,15 +44,10 @@ _WORTH_PROCESSES = 0.8
 
 
 def read(
-    *inputs: PathLike | Iterable[PathLike],
-    labels: PathLike | None = None,
-    repeats: Repeats | None = None,
-    tonic: str | int | None = None,
-    part: str | int | None = None,
-    where: str | list[str] | None = None,
-    bars: str | int | tuple[int, int] | None = None,
+    *inputs: PathLike | Iterable[PathLike] | Listing,
     jobs: int | None = None,
     progress: Progress | None = None,
+    **options: Any,
 ) -> Corpus:
     """Read files, folders (recursively) and built-in corpora such as "corpus:bach".
 
@@ -64,45 +56,37 @@ def read(
     Parameters
     ----------
     *inputs : paths
-        Files, folders and names of built-in corpora.
-    labels : path, optional
-        A CSV, TSV or xlsx table with a row for each piece or folder, and columns such as label, work, date, tonic.
-    repeats : "written" or "unfold", optional
-        For all later steps; by default each preset makes its own choice.
-    tonic : str or int, optional
-        One key for all pieces, such as "G" or "F# minor", or "estimate" to ignore stated keys.
-    part : str or int, optional
-        Keep only this part, by number (0 is the top) or name.
-    where : str or list of str, optional
-        Keep only the pieces whose metadata meets these conditions, such as "composer~Schubert and date<1820".
-    bars : str or pair of int, optional
-        Keep only these bars of each piece, such as "9-16".
+        Files, folders and names of built-in corpora, or lists of them.
     jobs : int, optional
         Processes to use; by default one for each core.
     progress : callable, optional
         Called with the numbers of files done and in all.
+    **options
+        `labels`, `repeats`, `tonic`, `part`, `where` and `bars`, which `ReadOptions` describes.
+
+    Returns
+    -------
+    Corpus
 
     Examples
     --------
     >>> read("corpus:kinder", bars="1-4").pieces["piece"][0]
     'kinder/kinder0.abc#1'
     """
-    paths = [
-        p for one in inputs for p in ([one] if isinstance(one, str) or not isinstance(one, Iterable) else one)
-    ]
-    options = ReadOptions(labels, repeats, tonic, part, conditions(where), bars)
-    table = None if labels is None else Labels(labels)
-    sources = discover(paths)
-    corpus = gathered(list(_read_all(sources, jobs, progress)), sources)
+    reading = ReadOptions(**options)
+    labels = None if reading.labels is None else Labels(reading.labels)
+    listing = discover(*inputs)
+    corpus = gathered(list(_read_all(listing.sources, jobs, progress)), listing.sources)
     if not len(corpus):
-        report_failures(corpus.failures, 0, paths)
-    if table:
-        corpus = table.apply(corpus)
-        table.report()
-    options.check_columns(corpus.pieces.columns)
-    corpus = options.apply(corpus)
-    report_failures(corpus.failures, len(corpus), paths, options.where)
-    tell(*worth_telling(corpus))
+        report_failures(corpus.failures, 0, listing.inputs)
+
+    if labels:
+        corpus = labels.apply(corpus)
+        labels.report()
+    reading.check_columns(corpus.pieces.columns)
+    corpus = reading.apply(corpus)
+    report_failures(corpus.failures, len(corpus), listing.inputs, reading.conditions)
+    tell(*listing.notices, *worth_telling(corpus))
     return corpus
 
 
@@ -121,7 +105,7 @@ def worth_telling(corpus: Corpus) -> list[Notice]:
         return []
     own = corpus.pieces.filter(~pl.col("source_path").str.starts_with(str(builtin.root())).fill_null(False))
     kept = set(own["piece"])
-    return [notice for notice in corpus.notices if notice.kind == TWIN or notice.piece in kept]
+    return [notice for notice in corpus.notices if notice.kind not in LEFT_OUT or notice.piece in kept]
 
 
 def report_failures(
@@ -134,18 +118,7 @@ def report_failures(
         if where:
             raise MelographError(f"no piece in {inputs} meets the condition {' and '.join(where)}{causes}")
         raise MelographError(f"no score could be read from {inputs}{causes}")
-    for file, cause in failures:
-        log.warning("Skipped %s: %s", file, cause)
-
-
-def is_among(path: Path, inputs: Iterable[PathLike]) -> bool:
-    """Whether a file is one of the inputs, or a score that an input folder would give."""
-    if not path.is_file():
-        return False
-    sources = [one for source in discover(inputs) for one in (source._replace(twins=()), *source.twins)]
-    same = [one for one in sources if one.size == path.stat().st_size and Path(one.path).exists()]
-    same = [one for one in same if path.samefile(one.path)]
-    return any(one.named or len(found := read_sources([one])) or found.failures for one in same)
+    tell(*(Notice("skipped", file, detail=cause) for file, cause in failures))
 
 
 def _read_all(sources: list[Source], jobs: int | None, progress: Progress | None) -> Iterator[Corpus]:

@@ -18,6 +18,7 @@ from melograph.io.text import decode
 
 ROW = "#row"
 _HEADER_WITHIN = 50
+_FIRST_BYTES = 1 << 13
 
 # For each column we know, the other names that people give it, the likeliest first.
 Aliases = Mapping[str, Sequence[str]]
@@ -46,6 +47,15 @@ def read_sheet_file(path: PathLike, aliases: Aliases, required: str) -> pl.DataF
     """`read_sheet` on a file."""
     limits.check("the file's size in bytes", Path(path).stat().st_size, limits.FILE_BYTES)
     return read_sheet(Path(path).read_bytes(), aliases, required)
+
+
+def read_first_rows(path: PathLike, aliases: Aliases, required: str) -> pl.DataFrame:
+    """`read_sheet` on the start of a text file, to learn cheaply what kind of table it is."""
+    with Path(path).open("rb") as file:
+        text = decode(file.read(_FIRST_BYTES))
+        if file.read(1):  # its last row was cut short
+            text = text.rpartition("\n")[0] or text.rpartition("\r")[0]
+    return read_sheet(text.encode(), aliases, required)
 
 
 def read_sheet(data: bytes, aliases: Aliases, required: str) -> pl.DataFrame:

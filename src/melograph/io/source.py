@@ -16,6 +16,8 @@ class Source(NamedTuple):
         Whether the user gave this very file.
     sampled : bool
         Whether it is read for `corpus:six`, which takes only some of its tunes.
+    among_scores : bool
+        Whether it is a table in a folder of scores, and so more likely labels than notes.
     rows : pair of int, optional
         Limits a Parquet file to a stretch of its rows.
     twins : tuple of Source
@@ -28,6 +30,7 @@ class Source(NamedTuple):
     size: int
     named: bool = False
     sampled: bool = False
+    among_scores: bool = False
     rows: tuple[int, int] | None = None
     twins: tuple["Source", ...] = ()
 

@@ -17,6 +17,8 @@ from melograph._util.files import PathLike, output_suffix
 from melograph.corpus import limits, schema, table
 from melograph.corpus.corpus import Corpus
 from melograph.corpus.ties import in_order
+from melograph.io.inputs import CorpusLike, as_corpus
+from melograph.io.outputs import check_not_over_source
 from melograph.io.table_files import write_tables
 from melograph.theory import instruments
 
@@ -59,12 +61,26 @@ def stored_table(corpus: Corpus) -> pl.DataFrame:
     return notes.drop("passes", strict=False).with_columns(**numbers, piece_info=info)
 
 
-def write_corpus(corpus: Corpus, path: PathLike) -> None:
-    """Save notes, labels, tonics, metadata and repeats as Parquet; `read` gives the same corpus back.
+def write_corpus(corpus: CorpusLike, path: PathLike) -> None:
+    """Save notes, labels, tonics, metadata and repeats, so that `read` gives the same corpus back.
 
-    The file also records the path from which each piece was read.
+    Parameters
+    ----------
+    corpus : Corpus, path or table of notes
+    path : path
+        A .parquet file, which any tool can read as a table of notes. It also records the path from which each piece
+        was read.
+
+    Examples
+    --------
+    >>> import melograph as mg
+    >>> write_corpus("corpus:kinder", "kinder.parquet")
+    >>> len(mg.read("kinder.parquet"))
+    213
     """
     output_suffix(path, (".parquet",))
+    check_not_over_source(path, corpus)
+    corpus = as_corpus(corpus)
     write_tables([stored_table(corpus)], path, metadata_for(schema.metadata_columns(corpus.pieces)))
 
 

@@ -12,15 +12,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from melograph._util.arrays import Array
+from melograph._util.arrays import Array, hashed
+from melograph.corpus.corpus import Corpus
 from melograph.io import dcml
+from melograph.io.formats import TABLES
 from melograph.io.piece import Piece
 from melograph.io.source import Source
 
 # From the format that keeps most of a score to the one that keeps least.
 _PREFERRED = (
     ".mscz", ".mscx", ".musicxml", ".mxl", ".xml", ".mei", ".krn", ".kern", ".abc", ".tsv",
-    ".mid", ".midi", ".kar", ".rmi", ".smf",
+    ".mid", ".midi", ".kar", ".rmi", ".smf", ".parquet", ".csv", ".xlsx",
 )  # fmt: skip
 _MUSESCORE = (".mscz", ".mscx")
 _EXPORTS = (*_MUSESCORE, ".musicxml", ".mxl")
@@ -46,6 +48,8 @@ def with_twins(sources: list[Source]) -> list[Source]:
         if len(group) == 1:
             continue
         best, *others = sorted(group, key=_preference)
+        if best.among_scores:  # a table is the twin of a score, but not of another table
+            continue
         twins = tuple(other for other in others if other.suffix != best.suffix or _is_review(other))
         chosen |= dict.fromkeys((twin.path for twin in twins), None)
         chosen[best.path] = best._replace(twins=twins)
@@ -53,7 +57,10 @@ def with_twins(sources: list[Source]) -> list[Source]:
 
 
 def _likely_piece(source: Source) -> tuple[str, str]:
-    if source.suffix not in _PREFERRED or (source.suffix == ".tsv" and not dcml.is_notes_file(source.path)):
+    is_lone_table = (
+        source.suffix in TABLES and not source.among_scores and not dcml.is_notes_file(source.path)
+    )
+    if source.suffix not in _PREFERRED or is_lone_table:
         return source.name, source.name
     folder = _FORMAT_FOLDER.sub("", os.path.dirname(source.name).casefold() + "/").strip("/")
     return folder, _FORMAT_IN_STEM.sub("", dcml.piece_name(source.name).casefold())
@@ -75,8 +82,8 @@ def _is_review(source: Source) -> bool:
     return os.path.splitext(source.name)[0].endswith("_reviewed")
 
 
-def _preference(source: Source) -> tuple[bool, int, str]:
-    return _is_review(source), _PREFERRED.index(source.suffix), source.name
+def _preference(source: Source) -> tuple[bool, bool, int, str]:
+    return source.among_scores, _is_review(source), _PREFERRED.index(source.suffix), source.name
 
 
 def is_plainly_twin(read: Source, other: Source) -> bool:
@@ -88,7 +95,7 @@ def is_plainly_twin(read: Source, other: Source) -> bool:
     return read.suffix in _MUSESCORE and other.suffix in _EXPORTS
 
 
-def hold_the_same_music(first: Sequence[Piece], second: Sequence[Piece]) -> bool:
+def hold_the_same_music(first: Sequence[Piece | Corpus], second: Sequence[Piece | Corpus]) -> bool:
     """Compares which runs of pitches occur, so that repeats, ties and the order of parts do not matter."""
     ours = _runs(first)
     theirs = _runs(second)
@@ -96,12 +103,12 @@ def hold_the_same_music(first: Sequence[Piece], second: Sequence[Piece]) -> bool
     return shared >= _SHARED_RUNS * max(len(ours), len(theirs))
 
 
-def _runs(pieces: Sequence[Piece]) -> Array:
+def _runs(pieces: Sequence[Piece | Corpus]) -> Array:
     runs = []
     for piece in pieces:
-        pitch = piece.notes["pitch"][np.lexsort((piece.notes["pitch"], piece.notes["onset"]))].astype(
-            np.int64
-        )
-        padded = np.concatenate(([0, 0], pitch[np.diff(pitch, prepend=-1) != 0]))
-        runs.append((padded[:-2] * 128 + padded[1:-1]) * 128 + padded[2:])
+        in_time = np.lexsort((piece.notes["pitch"], piece.notes["onset"]))
+        pitch = piece.notes["pitch"][in_time].astype(np.int64)
+        moving = pitch[np.diff(pitch, prepend=-1) != 0]
+        padded = np.concatenate(([0, 0], moving))  # so that even one note has a run
+        runs.append(hashed(padded[:-2], padded[1:-1], padded[2:]))
     return np.unique(np.concatenate(runs))

@@ -1,6 +1,5 @@
 """Analysts' keys, aligned to the notes of scores."""
 
-import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -21,8 +20,8 @@ from melograph.io.annotations.analysis import Analysis
 from melograph.io.annotations.harmonies import read_harmonies
 from melograph.io.annotations.romantext import read_romantext
 from melograph.io.load import read
+from melograph.notices import Notice, tell
 
-log = logging.getLogger("melograph")
 # In its worse half, at least this share of a score's sound must be tones of the analyst's chords.
 LEAST_FIT = 0.7
 # Any analysis fits the unfolded score about as well as the written one, since both have the same bar numbers.
@@ -79,7 +78,7 @@ def _analyses(where: PathLike) -> Iterator[Analysis]:
             # Other text files and tables may lie among analyses.
             is_stranger = suffix == ".txt" or isinstance(error, NotAScore)
             if file == Path(where) or not is_stranger:
-                log.warning("Skipped %s: %s", file.name, error)
+                tell(Notice("skipped", file.name, detail=str(error)))
 
 
 class _Scores:
@@ -166,9 +165,7 @@ def read_annotations(corpus: Corpus, where: PathLike) -> Annotations:
         name = piece.pieces["piece"][0]
         rows.append((name, analysis.path.name, fit, shift, fit >= LEAST_FIT))
         if fit < LEAST_FIT:
-            log.warning(
-                "Left out %s: it does not fit %s (%.0f%% chord tones).", analysis.path.name, name, 100 * fit
-            )
+            tell(Notice("misfit analysis", name, analysis.path.name, detail=f"{fit:.0%}"))
             continue
         pieces.append(replace(piece, failures=(), notices=()))
         keys.append(key)
