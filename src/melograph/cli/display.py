@@ -15,28 +15,37 @@ import melograph as mg
 from melograph.io.builtin import SIX
 from melograph.notices import log
 
-_MOST_ROWS = 30
+_MOST_ROWS = 30  # a screenful
+_PIPED_WIDTH = 160
+_SMALLEST_DECIMAL = 0.001
 
 
 def _console() -> Console:
     # In a pipe or a file, long lines do no harm and cut ones do.
-    return Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 160)
+    return Console(
+        markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else _PIPED_WIDTH
+    )
 
 
 def _printable(text: str) -> str:
+    """Without control characters, which a terminal would obey, or letters that it cannot show."""
     encoding = sys.stdout.encoding or "utf-8"
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text).encode(encoding, "replace").decode(encoding)
 
 
 def say(text: str) -> None:
+    """Print a line."""
     _console().print(_printable(text))
 
 
 def _cell(value: object, percent: bool) -> Text:
-    if isinstance(value, float):
-        small = 0 < abs(value) < 0.001
-        return Text(f"{value:.1%}" if percent else f"{value:.1e}" if small else f"{value:,.3f}")
-    return Text("-" if value is None else _printable(str(value)))
+    if value is None:
+        return Text("-")
+    if not isinstance(value, float):
+        return Text(_printable(str(value)))
+    if percent:
+        return Text(f"{value:.1%}")
+    return Text(f"{value:.1e}" if 0 < abs(value) < _SMALLEST_DECIMAL else f"{value:,.3f}")
 
 
 def show(table: pl.DataFrame, title: str = "", *, percent: bool = False, rows: int = _MOST_ROWS) -> None:
@@ -60,6 +69,7 @@ def show(table: pl.DataFrame, title: str = "", *, percent: bool = False, rows: i
 
 
 def credit(inputs: list[str]) -> None:
+    """Name the makers and licences of the built-in corpora among some inputs."""
     names = {one.removeprefix("corpus:").lower() for one in inputs if one.startswith("corpus:")}
     if "six" in names:
         log.info("corpus:six samples %s; `melograph corpora` has credits and licences.", ", ".join(SIX))
@@ -69,6 +79,7 @@ def credit(inputs: list[str]) -> None:
 
 @contextmanager
 def progress_bar(doing: str) -> Iterator[Callable[[int, int], None] | None]:
+    """A function that moves a bar on the terminal; None if standard error goes elsewhere."""
     if not sys.stderr.isatty():
         yield None
         return

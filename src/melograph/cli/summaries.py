@@ -1,4 +1,4 @@
-"""What each command prints when no output file is named."""
+"""What each command prints when no output file is named. Each function takes the command's result."""
 
 from __future__ import annotations
 
@@ -7,132 +7,151 @@ import polars as pl
 import melograph as mg
 from melograph.cli.display import say, show
 from melograph.corpus.spelling import key_name
-from melograph.measures.catalogue import MAIN_MEASURES
+
+# Rows of a table that is only a sample of the result, and of one that should be seen whole.
+_FEW_ROWS = 10
+_SOME_ROWS = 16
+_ALL_ROWS = 100
+# More columns than this do not fit a terminal.
+_MOST_COLUMNS = 12
+_MOST_PLACES = 8
+_SHORT_NAMES = {"kl_divergence": "divergence", "heterogeneity_in": "het. in", "heterogeneity_out": "het. out"}
+
+
+def _present(table: pl.DataFrame, *names: str) -> list[str]:
+    return [name for name in names if name in table.columns]
 
 
 def notes(corpus: mg.Corpus) -> None:
+    """A row for each piece. For one piece, also its parts and first notes."""
     corpus.require_notes()
     keys = mg.tonics(corpus, names=True).select(key=key_name(), key_from="tonic_source")
     pieces = corpus.pieces.select(
         "piece", "label", "title", parts=pl.col("parts").list.len(), notes=corpus.notes.sizes
     )
     show(pieces.hstack(keys), f"{len(corpus):,} piece(s), {len(corpus.notes):,} notes")
-    if len(corpus) == 1:
-        say(
-            "Parts: "
-            + ", ".join(f"{i} {name}".strip() for i, name in enumerate(corpus.pieces["parts"][0]))
-            + "\n"
-        )
-        show(
-            corpus.table().select(
-                "^(line)$", "part", "voice", "onset", "duration", "pitch", "name", "bar", "beat", "seconds"
-            ),
-            rows=16,
-        )
+    if len(corpus) > 1:
+        return
+
+    parts = [f"{number} {name}".strip() for number, name in enumerate(corpus.pieces["parts"][0])]
+    say(f"Parts: {', '.join(parts)}\n")
+    table = corpus.table()
+    columns = _present(
+        table, "line", "part", "voice", "onset", "duration", "pitch", "name", "bar", "beat", "seconds"
+    )
+    show(table.select(columns), rows=_SOME_ROWS)
 
 
 def graphs(graphs: mg.Graphs) -> None:
+    """The size of each graph. For one graph, also its commonest edges, in the words of its view."""
     show(graphs.pieces.select("piece", "label", nodes=graphs.sizes, edges=graphs.edge_counts))
     if len(graphs) == 1:
-        edges = graphs.edges().drop("piece", "label").sort("count", descending=True, maintain_order=True)
-        show(edges, "Commonest transitions", rows=16)
+        names = pl.Series(mg.display_names(graphs), dtype=pl.String)
+        edges = graphs.edges().drop("piece", "label")
+        edges = edges.with_columns(move=names[graphs.sources] + " -> " + names[graphs.targets])
+        show(
+            edges.sort("count", descending=True, maintain_order=True),
+            "Commonest transitions",
+            rows=_SOME_ROWS,
+        )
 
 
 def analysis(table: pl.DataFrame) -> None:
-    if "coverage" not in table.columns:
+    """The headline measures, with whatever else the table has: structure, nulls, labels and missing values."""
+    from melograph.measures.catalogue import MAIN_MEASURES
+
+    if "coverage" not in table.columns:  # a row for each node, eigenvalue or map
         show(table.drop("label"))
         return
-    short = {"kl_divergence": "divergence", "heterogeneity_in": "het. in", "heterogeneity_out": "het. out"}
-    columns = [
-        pl.col(name).alias(short.get(name, name)) for name in ("nodes", "edges", "coverage", *MAIN_MEASURES)
-    ]
-    where = [name for name in ("piece", "eta", "start", "stop", "movements") if name in table.columns]
-    show(table.select(*where, *columns), "Measures (entropy and divergence in bits)", rows=15)
+
+    headlines = [pl.col(name).alias(_SHORT_NAMES.get(name, name)) for name in MAIN_MEASURES]
+    row_names = _present(table, "piece", "eta", "start", "stop", "movements")
+    measures = table.select(*row_names, "nodes", "edges", "coverage", *headlines)
+    show(measures, "Measures (entropy and divergence in bits)", rows=_SOME_ROWS - 1)
     if "period" in table.columns:
-        names = table.columns[table.columns.index("revisit_rate") : table.columns.index("orbits") + 1]
-        show(
-            table.select(pl.col(names).mean()).unpivot(variable_name="measure", value_name="mean"),
-            "Structure",
-        )
+        _structure(table)
     if "entropy_random" in table.columns:
         show(mg.null_summary(table), "Against the nulls (means over pieces; counts of pieces at p < 0.05)")
-    if table.height > 1 and "stop" not in where:
-        means = table.group_by(keys := ["label", *{"eta"} & {*where}]).agg(
-            pl.len().alias("pieces"), *(column.mean() for column in columns[3:])
-        )
-        show(means.sort(keys), "Means")
+    if table.height > 1 and "stop" not in table.columns:
+        groups = _present(table, "label", "eta")
+        means = table.group_by(groups).agg(pl.len().alias("pieces"), *(column.mean() for column in headlines))
+        show(means.sort(groups), "Means")
     for reason, count in table["reason"].drop_nulls().value_counts(sort=True).rows():
         say(f"{count:,} piece(s) have missing values: {reason}.")
 
 
+def _structure(table: pl.DataFrame) -> None:
+    names = table.columns[table.columns.index("revisit_rate") : table.columns.index("orbits") + 1]
+    show(table.select(pl.col(names).mean()).unpivot(variable_name="measure", value_name="mean"), "Structure")
+
+
 def comparison(result: mg.Comparison) -> None:
+    """The labels' means, their largest differences, and how the measures go together."""
     cut = f", each cut to its first {result.length} notes" if result.length else ""
-    columns = "measure", "label", "pieces", "mean", "ci_low", "ci_high", "median", "length_rho"
-    show(
-        result.summary.select(columns),
-        f"Means with 95% intervals; {result.pieces.height:,} pieces{cut}",
-        rows=60,
+    means = result.summary.select(
+        "measure", "label", "pieces", "mean", "ci_low", "ci_high", "median", "length_rho"
     )
+    show(means, f"Means with 95% intervals; {result.pieces.height:,} pieces{cut}", rows=_ALL_ROWS)
     if not result.effects.is_empty():
         largest = result.effects.sort(pl.col("cliffs_delta").abs(), descending=True, maintain_order=True)
-        show(largest.drop("p"), "Largest differences (p corrected by Holm's method)", rows=10)
+        show(largest.drop("p"), "Largest differences (p corrected by Holm's method)", rows=_FEW_ROWS)
+
     overall = result.correlations.filter(label=result.correlations["label"][0])
     show(overall.drop("label", "pieces"), "Spearman correlations over all pieces")
-    if (
-        not result.length
-        and (rho := overall.filter(measure="entropy", other="transitions")["rho"][0]) is not None
-    ):
+    rho = overall.filter(measure="entropy", other="transitions")["rho"][0]
+    if not result.length and rho is not None:
         say(f"Entropy's rank correlation with length is {rho:.2f}; --match-length compares at equal lengths.")
 
 
 def memory(table: pl.DataFrame) -> None:
+    """Contexts, idioms or the order profile."""
     if table.is_empty():
         say("No context earns its memory: that takes at least 8 occurrences, and an idiom 3 pieces.")
     elif "label" not in table.columns:
         show(table, "Order profile (bits are held out; nodes are pooled)")
+    elif "examples" in table.columns:
+        first_example = pl.col("examples").str.split("; ").list.first()
+        by_label(table.with_columns(first_example).drop("figure"))
     else:
-        by_label(
-            table.with_columns(pl.col("^examples$").str.split("; ").list.first()).drop(
-                ["figure"] * ("degrees" in table)
-            )
-        )
+        by_label(table)
 
 
 def by_label(table: pl.DataFrame) -> None:
+    """The first rows of each label."""
     for (label,), rows in table.group_by("label", maintain_order=True):
-        show(rows.drop("label"), str(label or ""), rows=10)
+        show(rows.drop("label"), str(label or ""), rows=_FEW_ROWS)
 
 
 def surprisal(table: pl.DataFrame) -> None:
-    say(f"{table.height:,} notes; mean information {table.select(pl.mean('information')).item():.3f} bits.\n")
+    """The mean information, that of each piece, and the most surprising notes."""
+    mean = table.select(pl.mean("information")).item()
+    say(f"{table.height:,} notes; mean information {mean:.3f} bits.\n")
     if table["piece"].n_unique() > 1:
-        show(
-            table.group_by("piece", maintain_order=True).agg(
-                pl.len().alias("notes"), pl.mean("information", "entropy")
-            ),
-            rows=10,
-        )
-    top = table.sort("information", descending=True, maintain_order=True).head(10)
-    show(
-        top.select("piece", "bar", "beat", "seconds", "pitch", "name", "information", "entropy"),
-        "The most surprising notes",
-    )
+        pieces = table.group_by("piece", maintain_order=True)
+        show(pieces.agg(pl.len().alias("notes"), pl.mean("information", "entropy")), rows=_FEW_ROWS)
+    top = table.sort("information", descending=True, maintain_order=True).head(_FEW_ROWS)
+    columns = ("piece", "bar", "beat", "seconds", "pitch", "name", "information", "entropy")
+    show(top.select(columns), "The most surprising notes")
 
 
 def keys(table: pl.DataFrame) -> None:
+    """Regions or notes with their keys, placed by seconds too where some have no bar."""
     place = ("seconds", "bar", "beat") if table["bar"].has_nulls() else ("bar", "beat")
-    columns = [name for name in (*place, "last_bar", "name", "notes", "confidence") if name in table.columns]
+    columns = _present(table, *place, "last_bar", "name", "notes", "confidence")
     show(table.select("piece", "region", key_name().alias("key"), *columns))
 
 
 def key_means(scores: pl.DataFrame) -> str:
-    means = scores.select(pl.col("^(ami|accuracy).*$").mean().fill_null(float("nan"))).row(0)
-    return "Mean AMI {:.2f} (shuffled notes {:.2f}, equal blocks {:.2f}); accuracy {:.1%} ({:.1%}, {:.1%}).".format(
-        *means
+    """The mean agreement with the analysts, beside its controls."""
+    mean = scores.select(pl.col("^(ami|accuracy).*$").mean().fill_null(float("nan"))).row(0, named=True)
+    return (
+        f"Mean AMI {mean['ami']:.2f} (shuffled notes {mean['ami_shuffled']:.2f}, equal blocks {mean['ami_blocks']:.2f}); "
+        f"accuracy {mean['accuracy']:.1%} ({mean['accuracy_shuffled']:.1%}, {mean['accuracy_blocks']:.1%})."
     )
 
 
 def key_scores(scores: pl.DataFrame) -> None:
+    """Each piece's agreement with its analyst."""
     show(
         scores.select("piece", "^(ami|accuracy).*$", "chord_tones", "transposed"),
         "Agreement with the analyst",
@@ -144,62 +163,67 @@ def key_scores(scores: pl.DataFrame) -> None:
 
 
 def modes(found: mg.Modes) -> None:
+    """Return times and, if they show a scale, how the modes relate."""
     times = found.degrees.with_columns(pl.col("return_time").round().cast(pl.Int64))
-    show(
-        times.pivot("degree", index=["mode", "pieces"], values="return_time"),
-        "Mean return time of each degree, in notes",
-    )
+    by_degree = times.pivot("degree", index=["mode", "pieces"], values="return_time")
+    show(by_degree, "Mean return time of each degree, in notes")
     if found.pooled is None:
         say("The return times show no gap: this music has no scale that they reveal.")
         return
-    say(
-        f"{found.pieces['mode'].count():,} of {found.pieces.height:,} melodies fit a mode, named by its structural tones.\n"
-    )
-    for title, table in (
-        ("Best rotation between modes", found.rotations),
-        ("Held-out bits a note", found.pooling),
-    ):
-        if table.height:
-            show(table, title)
+
+    n_fitting = found.pieces["mode"].count()
+    say(f"{n_fitting:,} of {found.pieces.height:,} melodies fit a mode, named by its structural tones.\n")
+    if found.rotations.height:
+        show(found.rotations, "Best rotation between modes")
+    if found.pooling.height:
+        show(found.pooling, "Held-out bits a note")
 
 
 def blind_test(outcome: mg.Outcome) -> None:
-    copied = {name: pl.col(name).round().cast(pl.Int64) for name in ("copied_real", "copied_other")}
+    """A row for the tests and one for the controls."""
+    # As text and whole numbers, these are not shown as percentages.
     table = outcome.summary.with_columns(
-        pl.col("position_p").cast(pl.Float64).round(3).cast(pl.String), **copied
+        pl.col("position_p").cast(pl.Float64).round(3).cast(pl.String),
+        pl.col("copied_real", "copied_other").round().cast(pl.Int64),
     )
     show(table, "How often the judge picked the real melody, with exact 95% intervals", percent=True)
     say("position p: whether it favoured A or B. copied: the mean longest run of notes shared with training.")
 
 
 def suggestions(table: pl.DataFrame) -> None:
+    """The edits, by note names."""
     named = table.with_columns(pitch="name", replacement="replacement_name")
-    unplaced = [] if table["bar"].has_nulls() else ["seconds"]
-    show(
-        named.drop("piece", "onset", "name", "replacement_name", *unplaced),
-        "Edits, with their effects in bits",
-        rows=100,
-    )
+    named = named.drop("piece", "onset", "name", "replacement_name")
+    if not table["bar"].has_nulls():
+        named = named.drop("seconds")
+    show(named, "Edits, with their effects in bits", rows=_ALL_ROWS)
 
 
 def evaluation(result: mg.Evaluation) -> None:
+    """Accuracy with its baselines, recall and confusion."""
     say(f"{result!r}\n")
     show(result.recall(), "Recall", percent=True)
     show(result.confusion(), "Confusion", percent=True)
 
 
 def attribution(table: pl.DataFrame, reasons: pl.DataFrame | None) -> None:
+    """A model's verdicts with any `reasons` for them, or a `table` that is itself of reasons."""
     if "probability" in table.columns:
-        show(table if table.width < 13 else table.drop("^p_.*$"), percent=True)
-    if (reasons := table if "bars" in table.columns else reasons) is not None:
-        bars = pl.col("bars", "seconds").list.head(8).cast(pl.List(pl.String)).list.join(" ")
-        show(
-            reasons.with_columns(bars).drop(["piece"] * (reasons["piece"].n_unique() == 1)), "What decided it"
-        )
+        show(table if table.width <= _MOST_COLUMNS else table.drop("^p_.*$"), percent=True)
+    else:
+        reasons = table
+    if reasons is None:
+        return
+
+    places = pl.col("bars", "seconds").list.head(_MOST_PLACES).cast(pl.List(pl.String)).list.join(" ")
+    if reasons["piece"].n_unique() == 1:
+        reasons = reasons.drop("piece")
+    show(reasons.with_columns(places), "What decided it")
 
 
 def study(study: mg.Study) -> None:
-    show(study.claims, study.title, rows=100)
+    """A study's claims, tables and notes."""
+    show(study.claims, study.title, rows=_ALL_ROWS)
     for title, table in study.tables.items():
         show(table, title)
     for note in study.notes:

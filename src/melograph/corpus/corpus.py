@@ -30,11 +30,30 @@ _SETTINGS = ("bars", "tempos", "signatures", "clefs")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Corpus:
-    """Notes as written, with the order in which repeats play them. `schema.py` lists the columns.
+    """The notes of many pieces as written, with the order in which repeats play them. `read` makes one.
 
-    `pieces` has a row for each piece; its `tonic` is null where only an estimate can give one (see
-    `tonics`). `failures` names what was skipped, and why. `notices` tell of notes that were left out,
-    and of files that held a piece a second time.
+    A corpus never changes: its methods give a new one.
+
+    Attributes
+    ----------
+    pieces : DataFrame
+        A row for each piece, with its id, label and metadata. `tonic` is null where only an estimate can give one;
+        see `tonics`.
+    notes : Ragged
+        The columns that `schema.NOTES` lists, with times in ticks. `table` gives them as people read them.
+    bars, tempos, spans, signatures, clefs, edges : Ragged
+        The side tables that `schema.py` describes.
+    failures : tuple of Failure
+        What was skipped, and why.
+    notices : tuple of Notice
+        Notes that were left out, and files that held a piece a second time.
+
+    Examples
+    --------
+    >>> import melograph as mg
+    >>> corpus = mg.from_frame(pl.DataFrame({"piece": ["a", "a", "b"], "pitch": [60, 62, 67]}))
+    >>> len(corpus), corpus[1]
+    (2, <Corpus: 1 pieces, 1 notes, 0 labels, 0 skipped>)
     """
 
     pieces: pl.DataFrame
@@ -50,6 +69,25 @@ class Corpus:
 
     @classmethod
     def concat(cls, corpora: Sequence[Corpus]) -> Corpus:
+        """The pieces of several corpora as one.
+
+        Parameters
+        ----------
+        corpora : list of Corpus
+
+        Returns
+        -------
+        Corpus
+
+        Examples
+        --------
+        >>> import melograph as mg
+        >>> corpus = mg.from_frame(pl.DataFrame({"piece": ["a", "b"], "genre": ["jig", "air"], "pitch": [60, 62]}))
+        >>> len(mg.Corpus.concat([corpus, corpus[0]]))
+        3
+        """
+        if not corpora:
+            raise MelographError("there are no corpora to join")
         if len(corpora) == 1:
             return corpora[0]
         return cls(
@@ -78,11 +116,45 @@ class Corpus:
         return replace(self, pieces=self.pieces[chosen], **tables)
 
     def filter(self, condition: pl.Expr) -> Corpus:
-        """The pieces whose row in `pieces` meets a Polars condition."""
+        """The pieces whose row in `pieces` meets a condition.
+
+        Parameters
+        ----------
+        condition : polars.Expr
+            A null counts as false.
+
+        Returns
+        -------
+        Corpus
+
+        Examples
+        --------
+        >>> import melograph as mg
+        >>> corpus = mg.from_frame(pl.DataFrame({"piece": ["a", "b"], "genre": ["jig", "air"], "pitch": [60, 62]}))
+        >>> corpus.filter(pl.col("genre") == "air").pieces["piece"].to_list()
+        ['b']
+        """
         return self[self.pieces.select(condition.fill_null(False)).to_series().to_numpy()]
 
     def where(self, condition: str) -> Corpus:
-        """The pieces that meet a condition in words, such as "composer~Schubert and date<1820"."""
+        """The pieces that meet a condition in words.
+
+        Parameters
+        ----------
+        condition : str
+            On the columns of `pieces`, such as "composer~Schubert and date<1820".
+
+        Returns
+        -------
+        Corpus
+
+        Examples
+        --------
+        >>> import melograph as mg
+        >>> corpus = mg.from_frame(pl.DataFrame({"piece": ["a", "b"], "genre": ["jig", "air"], "pitch": [60, 62]}))
+        >>> corpus.where("genre=jig").pieces["piece"].to_list()
+        ['a']
+        """
         parsed = Condition(condition)
         for column in sorted(parsed.columns):
             check_choice("column", column, self.pieces.columns)
@@ -93,13 +165,47 @@ class Corpus:
         return replace(self, pieces=self.pieces.with_columns(*columns, **named))
 
     def labelled_by(self, column: str) -> Corpus:
-        """With labels from another column of `pieces`, such as "genre" or "composer"."""
+        """With labels taken from another column of `pieces`.
+
+        Parameters
+        ----------
+        column : str
+            Such as "genre" or "composer".
+
+        Returns
+        -------
+        Corpus
+
+        Examples
+        --------
+        >>> import melograph as mg
+        >>> corpus = mg.from_frame(pl.DataFrame({"piece": ["a", "b"], "genre": ["jig", "air"], "pitch": [60, 62]}))
+        >>> corpus.labelled_by("genre").pieces["label"].to_list()
+        ['jig', 'air']
+        """
         column = column if column in self.pieces.columns else column_name(column)
         check_choice("column", column, self.pieces.drop("parts").columns)
         return self.with_columns(label=pl.col(column).cast(pl.String))
 
     def with_tonic(self, key: str | int) -> Corpus:
-        """Every piece in one key, such as "G" or "F# minor"; "estimate" sets aside what files state."""
+        """With every piece stated to be in one key. No note moves.
+
+        Parameters
+        ----------
+        key : str or int
+            Such as "G", "F# minor" or 7; or "estimate", which sets aside what files state.
+
+        Returns
+        -------
+        Corpus
+
+        Examples
+        --------
+        >>> import melograph as mg
+        >>> corpus = mg.from_frame(pl.DataFrame({"piece": ["a", "b"], "genre": ["jig", "air"], "pitch": [60, 62]}))
+        >>> corpus.with_tonic("G").pieces["tonic"].to_list()
+        [7, 7]
+        """
         tonic, mode, name = (None, None, None) if key == "estimate" else parse_key(key)
         return self.with_columns(
             tonic=pl.lit(tonic, pl.Int8),
@@ -109,7 +215,24 @@ class Corpus:
         )
 
     def only_part(self, part: int | str) -> Corpus:
-        """One part of each piece, by number (0 is the top) or name. Pieces without it become failures."""
+        """One part of each piece. Pieces without it become failures.
+
+        Parameters
+        ----------
+        part : int or str
+            Its number, with 0 for the top; its name; or letters that only its name has.
+
+        Returns
+        -------
+        Corpus
+
+        Examples
+        --------
+        >>> import melograph as mg
+        >>> duet = mg.from_frame(pl.DataFrame({"part": ["flute", "cello"], "pitch": [72, 48], "onset": [0, 0]}))
+        >>> duet.only_part("cello").table()["pitch"].to_list()
+        [48]
+        """
         names = self.pieces["parts"].to_list()
         wanted = np.array([_part_number(part, row) for row in names], np.int64)
         kept = replace(self, notes=self.notes.filter(self.notes["part"] == wanted[self.notes.owners]))
@@ -121,9 +244,23 @@ class Corpus:
         return replace(kept[kept.notes.sizes > 0], failures=(*self.failures, *failures))
 
     def only_bars(self, bars: str | int | tuple[int, int]) -> Corpus:
-        """The notes that begin in a range of bars, such as "9-16" or (9, 16), as the score numbers them.
+        """The notes that begin in a range of bars. Pieces that do not reach it become failures.
 
-        Repeats that lie within the range are kept. Pieces that do not reach it become failures.
+        Parameters
+        ----------
+        bars : str, int or pair of int
+            Such as "9-16" or (9, 16), as the score numbers them. Repeats that lie within the range are kept.
+
+        Returns
+        -------
+        Corpus
+
+        Examples
+        --------
+        >>> import melograph as mg
+        >>> scale = mg.from_frame(pl.DataFrame({"pitch": [60, 62, 64], "onset": [0, 4, 8]}))
+        >>> scale.only_bars("2-3").table()["pitch"].to_list()
+        [62, 64]
         """
         first, last = excerpts.parse_bars(bars)
         barred = self.pieces["barred"].to_numpy()
@@ -198,7 +335,20 @@ class Corpus:
         return replace(self, spans=empty("spans", len(self)))
 
     def unfolded(self) -> Corpus:
-        """The notes as played: repeats, endings and jumps written out, with the score's bar numbers."""
+        """The notes as played: repeats, endings and jumps written out, with the score's bar numbers.
+
+        Returns
+        -------
+        Corpus
+
+        Examples
+        --------
+        >>> import melograph as mg
+        >>> from pathlib import Path
+        >>> _ = Path("tune.abc").write_text("X:1\\nK:C\\n|: C D :|")
+        >>> mg.read("tune.abc").unfolded().table()["name"].to_list()
+        ['C4', 'D4', 'C4', 'D4']
+        """
         repeats = self.spans.sizes > 0
         if not repeats.any():
             return self
@@ -227,6 +377,7 @@ class Corpus:
         return self if (np.diff(order) > 0).all() else self[order]
 
     def require_notes(self) -> None:
+        """Refuse to go on if any piece is an adjacency matrix."""
         if (missing := np.flatnonzero(self.notes.sizes == 0)).size:
             name = self.pieces["piece"][int(missing[0])]
             raise MelographError(f"{name} is an adjacency matrix, and this needs notes")
@@ -246,10 +397,11 @@ class Corpus:
         return timing.moments(self.notes.owners, self.notes["onset"])
 
     def metre(self, rows: Array | slice = slice(None)) -> timing.Metre:
+        """Where notes fall in their bars."""
         return timing.metre_at(self.bars, self.resolution, self.notes.owners[rows], self.notes["onset"][rows])
 
     def seconds(self, rows: Array | slice = slice(None), *, end: bool = False) -> Array:
-        """When notes start, or end."""
+        """When notes start, or with `end` when they stop, in seconds from the start of their piece."""
         ticks = self.notes["onset"][rows] + (self.notes["duration"][rows] if end else 0)
         return timing.seconds_at(self.tempos, self.resolution, self.notes.owners[rows], ticks)
 
@@ -262,9 +414,24 @@ class Corpus:
     def table(self, rows: Array | None = None) -> pl.DataFrame:
         """A row for each note, by piece, onset and pitch. `from_frame` and `read` take it back.
 
-        `onset` and `duration` are in quarter notes, `pitch` is a MIDI number, and `name` is its spelling,
-        such as G#4. `tonic` and `mode` are those stated. On a piece's first row, `about` holds as JSON its
-        title, metadata, parts, key signatures, clefs and playing order.
+        Parameters
+        ----------
+        rows : array of int, optional
+            Rows of `notes` to list, in place of all.
+
+        Returns
+        -------
+        DataFrame
+            `onset` and `duration` are in quarter notes, `pitch` is a MIDI number, and `name` is its spelling, such as
+            G#4. `tonic` and `mode` are those stated. On a piece's first row, `about` holds as JSON its title,
+            metadata, parts, key signatures, clefs and playing order.
+
+        Examples
+        --------
+        >>> import melograph as mg
+        >>> duet = mg.from_frame(pl.DataFrame({"part": ["flute", "cello"], "pitch": [72, 48], "onset": [0, 0]}))
+        >>> duet.table().select("part", "name").rows()
+        [(1, 'C3'), (0, 'C5')]
         """
         self.require_notes()
         return whole_table(self, self.time_order() if rows is None else rows)

@@ -39,9 +39,11 @@ def _in_force(table: Ragged, owners: Array, ticks: Array) -> Array:
 
 
 def metre_at(bars: Ragged, resolution: Array, owners: Array, ticks: Array) -> Metre:
+    """Where moments fall, each given by its piece and tick. `resolution` is each piece's ticks to a quarter note."""
     row = bars.gather(_in_force(bars, owners, ticks))
     elapsed, offset = np.divmod(ticks - row["onset"] + row["lead"], row["length"])
-    count, unit = row["count"], row["unit"]
+    count = row["count"]
+    unit = row["unit"]
     return Metre(row["number"] + elapsed, offset / resolution[owners], beat_length(count, unit), count, unit)
 
 
@@ -58,6 +60,7 @@ def bar_edges(bars: Ragged, owners: Array, ticks: Array) -> tuple[Array, Array]:
 
 
 def seconds_at(tempos: Ragged, resolution: Array, owners: Array, ticks: Array) -> Array:
+    """The time of moments in seconds. The arguments are as in `metre_at`."""
     onset = tempos["onset"]
     tick_seconds = tempos["quarter_seconds"] / resolution[tempos.owners]
     since_last = np.diff(onset, prepend=0) * np.roll(tick_seconds, 1)

@@ -155,7 +155,8 @@ def parse_part_order(text: str) -> str:
     """
     if not re.fullmatch(r"[A-Z\d(). ]+", text):
         return ""
-    groups, last = [""], ""
+    groups = [""]
+    last = ""
     for token in re.findall(r"\d+|[A-Z()]", text):
         if token == "(":
             groups.append(last := "")

@@ -233,7 +233,8 @@ class Voice:
             self._forget_last_note()
         elif first == "&":
             self.reached = max(self.reached, self.now)
-            self.now, self.layer = self.barlines[-1][0], self.layer + 1
+            self.now = self.barlines[-1][0]
+            self.layer += 1
             self._forget_last_note()
             self.set_key(self.key)
             limits.check("the number of overlaid voices", self.layer, limits.PARTS)
@@ -332,7 +333,8 @@ class Voice:
             self.marks.append(self.jumps.pop()._replace(at=self.now))
 
     def _repeat_bar(self, token: str) -> None:
-        bar = token.rstrip("0123456789,-").removesuffix("[").replace("[|]", "|" * (token[:3] == "[|]"))
+        invisible = "|" if token.startswith("[|]") else ""  # beside another barline it adds nothing
+        bar = token.rstrip("0123456789,-").removesuffix("[").replace("[|]", invisible)
         if bar:
             self.barline()
         if bar.startswith(":") or ":|" in bar:

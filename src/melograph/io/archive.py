@@ -21,6 +21,7 @@ _HEADER = "header"
 def write_archive(
     path: PathLike, kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str, Array]
 ) -> None:
+    """Write a model of some `kind`: a header that JSON can hold, and arrays by name."""
     text = json.dumps({"kind": kind, "version": version, **header}, default=int)
     with atomic(path) as scratch, scratch.open("wb") as file:
         np.savez_compressed(

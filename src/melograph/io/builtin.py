@@ -11,6 +11,8 @@ from melograph._util.errors import MelographError, check_choice
 
 
 class Collection(NamedTuple):
+    """The files that match a `pattern` in one of music21's folders, and what users are told of them."""
+
     folder: str
     pattern: str
     about: str
@@ -45,6 +47,7 @@ _SCORES = {".mxl", ".xml", ".krn", ".abc"}
 
 
 def root() -> Path:
+    """The folder of music21's corpus, found without importing music21, which is slow."""
     spec = find_spec("music21")
     if spec is None or spec.origin is None:
         raise MelographError("the built-in corpora are files of music21: pip install music21")
@@ -52,6 +55,7 @@ def root() -> Path:
 
 
 def files(name: str) -> list[Path]:
+    """The scores of one collection, in order."""
     check_choice("corpus", name, NAMES)
     collection = COLLECTIONS[name]
     return sorted(p for p in (root() / collection.folder).glob(collection.pattern) if p.suffix in _SCORES)
@@ -63,7 +67,18 @@ def sample(ids: list[str]) -> set[str]:
 
 
 def corpora() -> pl.DataFrame:
-    """The built-in corpora, with their credits and licences."""
+    """The built-in corpora, each of which `read` takes as "corpus:NAME".
+
+    Returns
+    -------
+    DataFrame
+        `name`, `about`, `credit` and `licence`.
+
+    Examples
+    --------
+    >>> corpora()["name"][:2].to_list()
+    ['bach', 'palestrina']
+    """
     rows = [(name, one.about, one.credit, one.licence) for name, one in COLLECTIONS.items()]
     rows.append(("six", f"up to {SIX_EACH} pieces each of {', '.join(SIX)}", "as above", "as above"))
     return pl.DataFrame(rows, schema=["name", "about", "credit", "licence"], orient="row")

@@ -45,7 +45,8 @@ def parse_whole(tracks: list[bytes], quarter: int, *, all_pitched: bool) -> Any:
             break
     for track in score.tracks:
         notes = track.notes.numpy()
-        onsets, ends = notes["time"], notes["time"] + notes["duration"]
+        onsets = notes["time"]
+        ends = onsets + notes["duration"]
         for pitch in np.unique(notes["pitch"][ends >= _LONG_AFTER]):
             mine = notes["pitch"] == pitch
             # Each now lasts until the key is next released or struck; the last, for a beat.

@@ -21,20 +21,59 @@ _TIE_FLAGS = {"start": TIED, "continue": TIED | TIE_STOP, "stop": TIE_STOP}
 
 
 def from_symusic(score: Any, name: str = "score") -> Corpus:
-    """A symusic score, read as its MIDI file would be."""
+    """A symusic score, read as its MIDI file would be.
+
+    Parameters
+    ----------
+    score : symusic.Score
+    name : str
+        The piece's id.
+
+    Returns
+    -------
+    Corpus
+
+    Examples
+    --------
+    >>> import symusic
+    >>> score = symusic.Score(480)
+    >>> score.tracks.append(symusic.Track())
+    >>> score.tracks[0].notes.append(symusic.Note(0, 480, 60, 80))
+    >>> from_symusic(score).table().select("pitch", "duration").rows()
+    [(60, 1.0)]
+    """
     from melograph.io.midi import piece_of
 
     return assemble([name], [piece_of(score.to("tick"))])
 
 
 def from_partitura(notes: Any, name: str = "score") -> Corpus:
-    """A note array of a score or a performance. Staves, or else tracks, become parts."""
+    """A partitura note array, of a score or a performance. Staves, or else tracks, become parts.
+
+    Parameters
+    ----------
+    notes : structured array
+        As `note_array()` gives it.
+    name : str
+        The piece's id.
+
+    Returns
+    -------
+    Corpus
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> notes = np.array([(60, 0.0, 0.5)], [("pitch", "i4"), ("onset_sec", "f4"), ("duration_sec", "f4")])
+    >>> from_partitura(notes).table().select("pitch", "seconds").rows()
+    [(60, 0.0)]
+    """
     fields = {field: notes[field] for field in notes.dtype.names if notes[field].dtype.kind in "iuf"}
     frame = pl.DataFrame({field: values.copy() for field, values in fields.items()})
     if "onset_quarter" not in fields:
         return from_frame(frame.select(pl.col("^(pitch|velocity|track|onset_sec|duration_sec)$")), name)
     # Ids such as "P01_n7" are all that tells the parts of a score's array apart.
-    part = pl.Series([str(one).partition("_")[0] * ("_" in str(one)) for one in notes["id"]])
+    part = pl.Series([str(one).partition("_")[0] if "_" in str(one) else "" for one in notes["id"]])
     line = pl.struct(part.alias("part"), "staff" if "staff" in fields else pl.lit(0)).rank("dense") - 1
     onset = pl.col("onset_quarter").cast(pl.Float64)
     frame = frame.select("pitch", "voice", "duration_quarter", onset=onset - onset.min(), part=line)
@@ -45,7 +84,25 @@ def from_partitura(notes: Any, name: str = "score") -> Corpus:
 
 
 def from_music21(stream: Any, name: str = "score") -> Corpus:
-    """A score, a part or an opus, at sounding pitch and with its repeats."""
+    """A music21 stream, at sounding pitch and with its repeats.
+
+    Parameters
+    ----------
+    stream : music21 Score, Part or Opus
+        The scores of an opus, and the movements of a score, become pieces `name#1`, `name#2` and so on.
+    name : str
+        The piece's id.
+
+    Returns
+    -------
+    Corpus
+
+    Examples
+    --------
+    >>> from music21 import converter
+    >>> from_music21(converter.parse("tinyNotation: 4/4 c4 e-4")).table()["name"].to_list()
+    ['C4', 'Eb4']
+    """
     scores = list(stream.scores) if "Opus" in stream.classes else [stream]
     pieces = []
     for score in scores:

@@ -48,9 +48,11 @@ def _check_against(output: Path, inputs: Listing) -> None:
     if not (is_in_folder and could_be_read):
         return
     columns = own_tables.header_of(str(output))
-    # A table of our notes is music of its own, unless it copies other files of the folder and so is not read.
-    is_copy = any(_are_one_file(output, copy.path) for copy in inputs.copies)
-    if not (own_tables.is_result(columns) or is_copy):
+    # A table of our notes is music of its own, unless it is never read: as JSON, or as a copy of other files.
+    is_unread = output.suffix.lower() not in TABLES or any(
+        _are_one_file(output, copy.path) for copy in inputs.copies
+    )
+    if not (own_tables.is_result(columns) or (own_tables.is_our_notes(columns) and is_unread)):
         raise UsageError(
             f"{output} is one of the inputs, or a file of yours among them; choose another output"
         )

@@ -19,7 +19,7 @@ from melograph.io.annotations.alignment import Alignment, align
 from melograph.io.annotations.analysis import Analysis
 from melograph.io.annotations.harmonies import read_harmonies
 from melograph.io.annotations.romantext import read_romantext
-from melograph.io.load import read
+from melograph.io.inputs import CorpusLike, as_corpus
 from melograph.notices import Notice, tell
 
 # In its worse half, at least this share of a score's sound must be tones of the analyst's chords.
@@ -32,7 +32,25 @@ _MOST_CANDIDATES = 50
 
 @dataclass(frozen=True, repr=False)
 class Annotations:
-    """The pieces whose analyses fit, the analyst's key of each of their notes, and a `report` on every pairing."""
+    """Scores with an analyst's keys. `read_annotations` makes them.
+
+    Attributes
+    ----------
+    corpus : Corpus
+        The pieces whose analyses fit.
+    keys : array of int, shape (notes,)
+        The analyst's key of each of their notes: 0 to 11 for major from C, 12 to 23 for minor, and -1 for none.
+    report : DataFrame
+        A row for every pairing: `piece`, `analysis`, the share of `chord_tones`, by how many semitones the analysis
+        was `transposed`, and whether it `fits`.
+
+    Examples
+    --------
+    >>> _ = Path("tune.abc").write_text("X:1\\nM:4/4\\nL:1/4\\nK:G\\nG B d B | D F A F |")
+    >>> _ = Path("tune.rntxt").write_text("Time Signature: 4/4\\nm1 G: I\\nm2 D: I")
+    >>> read_annotations("tune.abc", "tune.rntxt").keys.tolist()
+    [7, 7, 7, 7, 2, 2, 2, 2]
+    """
 
     corpus: Corpus
     keys: Array
@@ -131,18 +149,29 @@ def _best_pairing(corpus: Corpus, analysis: Analysis, places: list[int]) -> _Pai
     return max(pairings, key=lambda pairing: pairing.alignment.fit)
 
 
-def read_annotations(corpus: Corpus, where: PathLike) -> Annotations:
+def read_annotations(corpus: CorpusLike, where: PathLike) -> Annotations:
     """Pair analyses with scores, and align them.
 
     An analysis in another key is transposed. One whose chords do not fit the notes is reported and left out.
 
     Parameters
     ----------
-    corpus : Corpus
+    corpus : Corpus, path or table of notes
     where : path
         RomanText or DCML harmonies: a file or a folder, or "corpus:bach" or "corpus:monteverdi".
+
+    Returns
+    -------
+    Annotations
+
+    Examples
+    --------
+    >>> _ = Path("tune.abc").write_text("X:1\\nM:4/4\\nL:1/4\\nK:G\\nG B d B | D F A F |")
+    >>> _ = Path("tune.rntxt").write_text("Time Signature: 4/4\\nm1 G: I\\nm2 D: I")
+    >>> read_annotations("tune.abc", "tune.rntxt")
+    <Annotations: 1 of 1 analyses fit their scores>
     """
-    corpus.require_notes()
+    corpus = as_corpus(corpus)
     analyses = list(_analyses(where))
     if not analyses:
         raise MelographError(f"no analysis could be read from {where}")
@@ -176,7 +205,18 @@ def read_annotations(corpus: Corpus, where: PathLike) -> Annotations:
 
 
 def built_in_annotations() -> Annotations:
-    """The chorales and madrigals that music21 has analyses of, which the shipped tracker is fitted to."""
-    each = [read_annotations(read(name), name) for name in ("corpus:bach", "corpus:monteverdi")]
-    corpus, keys = Corpus.concat([one.corpus for one in each]), np.concatenate([one.keys for one in each])
+    """The chorales and madrigals that music21 has analyses of, to which the shipped tracker is fitted.
+
+    Returns
+    -------
+    Annotations
+
+    Examples
+    --------
+    >>> built_in_annotations().corpus.pieces["label"].unique(maintain_order=True).to_list()
+    ['bach', 'monteverdi']
+    """
+    each = [read_annotations(name, name) for name in ("corpus:bach", "corpus:monteverdi")]
+    corpus = Corpus.concat([one.corpus for one in each])
+    keys = np.concatenate([one.keys for one in each])
     return Annotations(corpus, keys, pl.concat(one.report for one in each))
