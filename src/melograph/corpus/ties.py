@@ -15,7 +15,9 @@ def in_order(notes: Ragged) -> Ragged:
     part = notes["part"]
     onset = notes["onset"]
     falls = np.flatnonzero((onset[1:] < onset[:-1]) | (part[1:] < part[:-1])) + 1
-    if np.isin(falls[part[falls] <= part[falls - 1]], notes.offsets).all():
+    # Order may break only where a later part or another piece begins.
+    falls = falls[part[falls] <= part[falls - 1]]
+    if (notes.offsets[np.searchsorted(notes.offsets, falls)] == falls).all():
         return notes
     key = row_keys(notes.owners, part, onset)
     return Ragged(notes.offsets, notes.gather(np.argsort(key, kind="stable")))

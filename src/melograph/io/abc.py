@@ -30,6 +30,7 @@ _PERCUSSION = re.compile(r"(?:^|\s|clef\s*=\s*)perc\b")
 _SYMBOL = re.compile(r"([H-Wh-w~])\s*=\s*(.*)")
 # A line such as "C:|" is music, but no note is called w, so "w:|" is a line of words.
 _NOTE_LETTERS = "ABCDEFGabcdefgxyzXZ"
+_NO_SHARPS = signature(0)
 _TREBLE = Clef(67, 2)
 _DRUM_CHANNEL = "10"
 
@@ -39,7 +40,7 @@ class _Tune:
 
     def __init__(self) -> None:
         self.draft = Draft()
-        self.key = signature(0)
+        self.key = _NO_SHARPS
         self.meter = FREE
         self.unit: Ticks = 0
         self.key_field = ""

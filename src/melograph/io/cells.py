@@ -43,6 +43,11 @@ def as_number(frame: pl.DataFrame, column: str) -> pl.Series:
     return values.cast(pl.Float64, strict=False).fill_null(parts[:, 0] / parts[:, 1]).fill_nan(None)
 
 
+def is_whole(values: pl.Series, most: int) -> pl.Series:
+    """Which cells hold a whole number from 0 to `most`."""
+    return (values.is_between(0, most) & (values == values.floor())).fill_null(False)
+
+
 def numbers(
     frame: pl.DataFrame, column: str, least: float, most: float, *, empty: float | None = None
 ) -> Array:
@@ -67,7 +72,7 @@ def truths(frame: pl.DataFrame, column: str) -> Array:
 def meters(frame: pl.DataFrame) -> tuple[Array, Array]:
     """Each row's time signature as its count and its unit. With none, the count is 0 and the unit 4."""
     if "time_signature" not in frame.columns:
-        return np.zeros(frame.height, np.int64), np.full(frame.height, 4.0)
+        return np.broadcast_to(0, frame.height), np.broadcast_to(4.0, frame.height)
     text = frame["time_signature"].cast(pl.String)
     count, unit = text.str.extract_groups(r"^\s*(\d{1,4})\s*/\s*(\d{1,4}(?:\.\d+)?)\s*$").struct.unnest()
     unit = unit.cast(pl.Float64)
@@ -93,17 +98,16 @@ def named_pitches(names: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 def pitches(frame: pl.DataFrame) -> Array:
     """The column `pitch` as MIDI numbers."""
-    values = as_number(frame, "pitch")
+    values = frame["pitch"] if frame["pitch"].dtype.is_integer() else as_number(frame, "pitch")
     if values.has_nulls():
         values = values.fill_null(named_pitches(frame["pitch"])[0])
-    wrong = ~(values.is_between(0, 127) & (values % 1 == 0)).fill_null(False)
-    refuse(frame, "pitch", wrong, "a MIDI number from 0 to 127 or a name such as C#4")
-    return values.to_numpy().astype(np.int64)
+    refuse(frame, "pitch", ~is_whole(values, 127), "a MIDI number from 0 to 127 or a name such as C#4")
+    return values.to_numpy().astype(schema.NOTES["pitch"].kind)
 
 
 def spellings(frame: pl.DataFrame, pitch: Array) -> Array:
     """Each note's spelling, from whichever column gives one that fits its pitch."""
-    spelling = np.full(len(pitch), UNSPELLED)
+    spelling = np.full(len(pitch), UNSPELLED, schema.NOTES["spelling"].kind)
     for column in {"pitch", "note", "note_name", "pitch_name", "name", "tpc", "spelling"} & set(
         frame.columns
     ):

@@ -2,6 +2,7 @@
 
 import struct
 from collections import defaultdict
+from collections.abc import Mapping
 from fractions import Fraction
 from math import gcd, lcm
 from typing import Any
@@ -16,15 +17,14 @@ from melograph.io.bars import FREE, Barline, Bars, bar_table
 from melograph.io.durations import QUARTER, Ticks
 from melograph.io.form import Span, joined, play_order
 from melograph.io.movements import Movement, Seams, movements_of
-from melograph.io.piece import DEFAULT_QUARTER_SECONDS, Piece, describe, in_force
+from melograph.io.piece import DEFAULT_QUARTER_SECONDS, ROW, NoteRows, Piece, describe, in_force
 from melograph.io.signs import Mark
 from melograph.io.staves import Staff
 from melograph.theory.instruments import UNKNOWN
 from melograph.theory.pitches import Key
 
-# `Draft.notes` is one flat list with these columns for note after note, since an object for each note
+# `Draft.notes` is one flat list with the columns of `ROW` for note after note, since an object for each note
 # would cost more than reading it. Other columns are given by keyword: see `annotate` and `Staff.change`.
-ROW = ("onset", "duration", "pitch", "spelling", "part", "voice", "flags")
 ONSET, DURATION, PITCH, SPELLING, PART, VOICE, FLAGS = range(len(ROW))
 NOTE_WIDTH = len(ROW)
 
@@ -161,12 +161,12 @@ class _Score:
             flat = np.frombuffer(struct.pack(f"{len(draft.notes)}q", *draft.notes), np.int64)
         except struct.error:  # some time is a fraction of a tick
             flat = np.array(self._rescaled_notes(), np.int64)
-        table = flat.reshape(-1, NOTE_WIDTH).T
         self.latest = int(flat[flat.argmax()])  # only times can be large, and this is faster than `max`
-        self.notes: dict[str, Any] = dict(zip(ROW, table, strict=True))
+        table = flat.reshape(-1, NOTE_WIDTH)
+        self.notes: Mapping[str, Array] = NoteRows(table)
         self.staves = draft.staves
         if not _is_bare(draft):
-            self._settle_staves(top_down)
+            self._settle_staves(dict(zip(ROW, table.T, strict=True)), top_down)
 
     def whole(self, time: Ticks) -> int:
         return round(time * self.factor)
@@ -186,21 +186,22 @@ class _Score:
             notes[row + DURATION] = end - notes[row + ONSET]
         return notes
 
-    def _settle_staves(self, top_down: list[int] | None) -> None:
+    def _settle_staves(self, notes: dict[str, Array], top_down: list[int] | None) -> None:
         """Give notes the columns that belong to their staves, drop the alternatives, and number the rest."""
         staves = self.staves
-        notes = self.notes
+        self.notes = notes
         part = notes["part"]
         staff_rules.name_instruments(staves)
-        staff_rules.mark_alternatives(staves, notes["onset"], notes["pitch"], part)
-        sung = staff_rules.sung_staves(staves, np.bincount(part, minlength=len(staves)))
+        sizes = np.bincount(part, minlength=len(staves)).tolist()
+        staff_rules.mark_alternatives(staves, sizes, notes["onset"], notes["pitch"], part)
+        sung = staff_rules.sung_staves(staves, sizes)
         notes["sung"] = np.array(sung)[part]
         notes["instrument"] = np.array([staff.instrument for staff in staves])[part]
         for number, staff in enumerate(staves):
             for name, values in staff.changes.items():
-                self._apply_changes(name, np.flatnonzero(part == number), values)
+                self._apply_changes(_column(notes, name), np.flatnonzero(part == number), values)
         for name, by_row in self.draft.annotations.items():
-            self._column(name)[list(by_row)] = list(by_row.values())
+            _column(notes, name)[list(by_row)] = list(by_row.values())
 
         listed = range(len(staves)) if top_down is None else top_down
         kept = [number for number in listed if not staves[number].left_out]
@@ -220,19 +221,13 @@ class _Score:
         struck = chosen & (self.notes["flags"] & schema.TIE_STOP == 0)
         return [onset / self.factor for onset in self.notes["onset"][struck].tolist()]
 
-    def _column(self, name: str) -> Array:
-        if name not in self.notes:
-            self.notes[name] = np.full(len(self.notes["pitch"]), schema.NOTES[name].default)
-        column: Array = self.notes[name]
-        return column
-
-    def _apply_changes(self, name: str, rows: Array, values: dict[Ticks, int]) -> None:
+    def _apply_changes(self, column: Array, rows: Array, values: dict[Ticks, int]) -> None:
         moments = sorted(values)
         latest = np.searchsorted(
             [float(at * self.factor) for at in moments], self.notes["onset"][rows], "right"
         )
         reached = latest > 0
-        self._column(name)[rows[reached]] = np.array([values[at] for at in moments])[latest[reached] - 1]
+        column[rows[reached]] = np.array([values[at] for at in moments])[latest[reached] - 1]
 
     def piece(self, movement: Movement, order: list[Span] | None, rows: Array | slice) -> Piece:
         """One movement, with its times counted from its own start."""
@@ -261,8 +256,7 @@ class _Score:
             for at, clef in in_force(staff.clefs, start, stop)
         ]
         if draft.keys:
-            first_note = start + int(notes["onset"].min()) / self.factor
-            piece.key = next((key for at, key in draft.keys.items() if start <= at <= first_note), None)
+            piece.key = self._opening_key(start, notes)
         if draft.left_out:
             piece.left_out = {
                 why: sum(start <= at < stop for at in ats) for why, ats in draft.left_out.items()
@@ -272,17 +266,28 @@ class _Score:
         self._check_length(piece, self.whole(stop - start))
         return piece
 
+    def _first_note(self, start: Ticks, notes: Mapping[str, Array]) -> Ticks | float:
+        """When a movement's first note sounds, in the draft's ticks."""
+        return start + int(notes["onset"].min()) / self.factor
+
+    def _opening_key(self, start: Ticks, notes: Mapping[str, Array]) -> Key | None:
+        """The first key that is stated between a movement's start and its first note."""
+        for at, key in self.draft.keys.items():
+            if at == start or start < at <= self._first_note(start, notes):
+                return key
+        return None
+
     def _tempos(
-        self, movement: Movement, notes: dict[str, Array], bars: list[Bars]
+        self, movement: Movement, notes: Mapping[str, Array], bars: list[Bars]
     ) -> list[tuple[Ticks, float]]:
         start, stop, _ = movement
-        tempos = sorted(row for row in self.draft.tempos.items() if start <= row[0] < stop)
+        tempos = [(at, pace) for at, pace in sorted(self.draft.tempos.items()) if start <= at < stop]
         if not tempos:
             return [(start, DEFAULT_QUARTER_SECONDS)]
         at, pace = tempos[0]
         if at > start:
             # The first tempo is often printed over the first full bar, and governs the upbeat too.
-            first_note = start + int(notes["onset"].min()) / self.factor
+            first_note = self._first_note(start, notes)
             first_downbeat = (
                 first_note + (bars[0].length - bars[0].lead - (first_note - start)) % bars[0].length
             )
@@ -317,6 +322,13 @@ class _Score:
             limits.check("the number of notes with repeats unfolded", unfolded, limits.NOTES)
             if not unfolded:  # an order that plays nothing is a slip
                 piece.spans = []
+
+
+def _column(notes: dict[str, Array], name: str) -> Array:
+    """A column to write in, added with its default if the notes lack it."""
+    if name not in notes:
+        notes[name] = np.full(len(notes["pitch"]), schema.NOTES[name].default)
+    return notes[name]
 
 
 def _is_bare(draft: Draft) -> bool:

@@ -1,6 +1,8 @@
 """Reading a batch of files in one process."""
 
-from collections.abc import Iterator
+import gc
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 
@@ -21,7 +23,20 @@ from melograph.notices import TWIN, Notice
 Found = list[Piece | Skipped | Corpus]
 
 
-def read_sources(sources: list[Source]) -> Corpus:
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Pieces live until their batch is assembled, so Python's searches for garbage among them would find none."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
+@_collector_paused()
+def read_sources(sources: Iterable[Source]) -> Corpus:
     """The pieces of some files, in order, with what could not be read among its `failures`."""
     ids: list[str] = []
     pieces: list[Piece] = []

@@ -55,8 +55,9 @@ def _matlab(data: bytes) -> Pieces:
     return read_matlab(data)
 
 
+MIDI = (".mid", ".midi", ".kar", ".rmi", ".smf")
 READERS = {
-    **dict.fromkeys((".mid", ".midi", ".kar", ".rmi", ".smf"), _midi),
+    **dict.fromkeys(MIDI, _midi),
     **dict.fromkeys((".musicxml", ".mxl", ".xml", ".mei", ".mscz", ".mscx"), _xml),
     **dict.fromkeys((".krn", ".kern"), _kern),
     ".abc": _abc,

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from melograph._util.arrays import Array
 from melograph._util.errors import MelographError
 from melograph._util.files import PathLike
 from melograph._util.processes import local_pool, surviving
@@ -19,6 +19,7 @@ from melograph.corpus.schema import Failure
 from melograph.io import builtin
 from melograph.io.discover import Listing, discover
 from melograph.io.files import read_sources
+from melograph.io.formats import MIDI
 from melograph.io.labels import Labels
 from melograph.io.options import ReadOptions
 from melograph.io.piece import assemble
@@ -39,8 +40,13 @@ _SECONDS_A_MEGABYTE = {
     ".parquet": 0.1,
 }
 CRASHED = "the process working on it died, each time it was tried"
-_BATCH_SECONDS = 0.1
+# Small batches keep several processes evenly busy. Each batch has a fixed cost in tables and copies, so one
+# process takes larger ones.
+_SHARED_BATCH_SECONDS = 0.1
+_LONE_BATCH_SECONDS = 0.5
 _WORTH_PROCESSES = 0.8
+# Drawing a progress bar can take as long as reading a short file.
+_FILES_BETWEEN_REPORTS = 32
 
 
 def read(
@@ -123,18 +129,32 @@ def report_failures(
 
 def _read_all(sources: list[Source], jobs: int | None, progress: Progress | None) -> Iterator[Corpus]:
     costs = np.array([5e-5 + s.size * 1e-6 * _SECONDS_A_MEGABYTE.get(s.suffix, 0.025) for s in sources])
-    cuts = batches(costs, _BATCH_SECONDS)
-    work = [sources[cut] for cut in cuts]
-    workers = min(worker_count(jobs), len(work))
-    shared = workers > 1 and costs.sum() > _WORTH_PROCESSES
-    with local_pool(workers) if shared else nullcontext() as pool:
-        results = (
-            surviving(pool, read_sources, work, _crashed) if pool else ([read_sources(some)] for some in work)
-        )
+    cuts = batches(costs, _SHARED_BATCH_SECONDS)
+    workers = min(worker_count(jobs), len(cuts))
+    if workers == 1 or costs.sum() <= _WORTH_PROCESSES:
+        yield from _read_alone(sources, costs, progress)
+        return
+    with local_pool(workers) as pool:
+        results = surviving(pool, read_sources, [sources[cut] for cut in cuts], _crashed)
         for cut, corpora in zip(cuts, results, strict=True):
             if progress:
                 progress(cut.stop, len(sources))
             yield from corpora
+
+
+def _read_alone(sources: list[Source], costs: Array, progress: Progress | None) -> Iterator[Corpus]:
+    """Read in this process, where batches serve only to bound the memory of pieces that await assembly."""
+
+    def reported(cut: slice) -> Iterator[Source]:
+        for done, source in enumerate(sources[cut], cut.start + 1):
+            yield source
+            if progress and (done == cut.stop or not done % _FILES_BETWEEN_REPORTS):
+                progress(done, len(sources))
+
+    # MIDI's pieces are smaller than their corpus. Cutting them into batches would only copy every note once more.
+    is_midi = np.array([source.suffix in MIDI for source in sources], bool)
+    for cut in batches(np.where(is_midi, 0, costs), _LONE_BATCH_SECONDS):
+        yield read_sources(reported(cut))
 
 
 def _crashed(source: Source) -> Corpus:

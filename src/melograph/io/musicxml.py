@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from lxml import etree
 
 from melograph._util.errors import ReadError
 from melograph.corpus.schema import INVISIBLE
-from melograph.io.bars import FREE
+from melograph.io.bars import FREE, Meter
 from melograph.io.draft import DURATION, FLAGS, NOTE_WIDTH, ONSET, PART, Draft
 from melograph.io.durations import QUARTER, WHOLE, Ticks, scaled
+from melograph.io.musicxml_attributes import Habits
 from melograph.io.musicxml_layout import local_meters
-from melograph.io.musicxml_part import BAR_END, Habits, Part
+from melograph.io.musicxml_part import Part, notes_with_playback
 from melograph.io.piece import Piece, Skipped, as_movements
 from melograph.io.xml import Element
 
@@ -32,7 +34,8 @@ def read_musicxml(root: Element) -> list[Piece | Skipped]:
     aligned = len({len(part.measures) for part in parts}) <= 1
     groups = [parts] if aligned else [[part] for part in parts]
     end = max((_read_together(group, draft) for group in groups), default=0)
-    if aligned and len({tuple(part.meters.items()) for part in parts}) > 1 and parts[0].habits.is_musescore:
+    meters_differ = len({tuple(part.attributes.meters.items()) for part in parts}) > 1
+    if aligned and meters_differ and parts[0].habits.is_musescore:
         # Few scores have local time signatures, so they are read again rather than all being searched first.
         draft, parts = _begin(root)
         for part, stretches in zip(parts, local_meters([part.measures for part in parts]), strict=True):
@@ -41,11 +44,12 @@ def read_musicxml(root: Element) -> list[Piece | Skipped]:
 
     # A printed metronome mark counts only where no part says how to play back.
     for part in parts:
-        for at, rate in part.printed_tempos.items():
+        for at, rate in part.directions.printed_tempos.items():
             if at not in draft.tempos:
                 draft.set_tempo(at, rate)
     with_notes = set(draft.notes[PART::NOTE_WIDTH])
-    top_down = [staff for part in parts for staff in part.staves_from_the_top() if staff in with_notes]
+    staves = [staff for part in parts for staff in part.attributes.staves_from_the_top(part.measures)]
+    top_down = [staff for staff in staves if staff in with_notes]
     return as_movements(draft.finish(end, top_down=top_down))
 
 
@@ -58,8 +62,10 @@ def _begin(root: Element) -> tuple[Draft, list[Part]]:
     habits = _habits(root, software)
     listed = {entry.get("id"): entry for entry in root.iterfind("part-list/score-part")}
     unlisted = etree.Element("score-part")
+    with_playback = notes_with_playback(root)
     parts = [
-        Part(draft, part, listed.get(part.get("id"), unlisted), habits) for part in root.iterchildren("part")
+        Part(draft, part, listed.get(part.get("id"), unlisted), habits, with_playback)
+        for part in root.iterchildren("part")
     ]
     return draft, parts
 
@@ -67,9 +73,11 @@ def _begin(root: Element) -> tuple[Draft, list[Part]]:
 def _read_header(root: Element, draft: Draft) -> None:
     for section in root.iterchildren(*_HEADER):
         for element in section.iter("*"):
-            # A creator says what kind it is, and a miscellaneous field has a name of its own.
-            kind = element.get("type") if element.tag == "creator" else element.get("name")
-            draft.describe(kind or _OUR_NAMES.get(element.tag, element.tag), element.text)
+            if text := element.text:
+                tag = element.tag
+                # A creator says what kind it is, and a miscellaneous field has a name of its own.
+                kind = element.get("type" if tag == "creator" else "name")
+                draft.describe(kind or _OUR_NAMES.get(tag, tag), text)
     draft.describe("title", draft.about.get("work"))
     # What is printed on the first page stands in for records that were never filled in.
     for credit in root.iterchildren("credit"):
@@ -104,42 +112,53 @@ def _turn_partwise(root: Element) -> None:
 
 
 def _read_together(parts: Sequence[Part], draft: Draft) -> Ticks:
-    """Read parts bar by bar, and return where they end. The first parts to be read give the barlines."""
+    """Read parts of equal length bar by bar, and return where they end. The first parts to be read give the barlines."""
     gives_barlines = not draft.barlines
     start: Ticks = 0
     meter = FREE
     # For each bar so far, its start and the first of its rows in `draft.notes`.
     bars: list[tuple[Ticks, int]] = []
-    for place, measures in enumerate(zip(*(part.measures for part in parts), strict=True)):
-        bars.append((start, len(draft.notes)))
+    notes = draft.notes
+    for place, top_measure in enumerate(parts[0].measures if parts else ()):
+        bars.append((start, len(notes)))
         sounding: list[Ticks] = []
         resting: list[Ticks] = []
-        for part, measure in zip(parts, measures, strict=True):
-            rows_before = len(draft.notes)
+        for part in parts:
+            rows_before = len(notes)
             try:
                 end = part.next_measure(start, place)
             except ReadError as error:
+                measure = part.measures[place]
                 raise ReadError(f"line {measure.sourceline}, bar {measure.get('number')}: {error}") from None
-            if len(draft.notes) > rows_before:
+            if len(notes) > rows_before:
                 sounding.append(end)
                 continue
             resting.append(end)
-            if 0 < part.repeats_bars < len(bars):  # the sign stands for notes that were not written out
-                (earlier, first_row), (_, stop_row) = bars[-part.repeats_bars - 1 :][:2]
-                draft.play_again(first_row, stop_row, list(part.parts.values()), start - earlier)
+            bars_back = part.attributes.repeats_bars
+            if 0 < bars_back < len(bars):  # the sign stands for notes that were not written out
+                (earlier, first_row), (_, stop_row) = bars[-bars_back - 1 :][:2]
+                draft.play_again(first_row, stop_row, list(part.attributes.parts.values()), start - earlier)
 
-        # A part in a metre of its own does not give the metre of all.
-        meter = next((part.meter for part in parts if part.meter and place not in part.stretches), meter)
+        meter = _common_meter(parts, place) or meter
         full = start + scaled(WHOLE, *meter)
         end = max(sounding) if sounding else min((end for end in resting if end > start), default=full)
         if end != full:
-            end = _irregular_end(end, full, full in sounding or full in resting, draft.notes[bars[-1][1] :])
+            end = _irregular_end(end, full, full in sounding or full in resting, notes[bars[-1][1] :])
         if gives_barlines:
-            draft.barlines.append((start, _bar_number(measures[0], draft), meter))
-            _collect_signs(parts, draft, end)
+            draft.barlines.append((start, _bar_number(top_measure, draft), meter))
+            for part in parts:
+                part.directions.end_bar(end)
         draft.check_size()
         start = end
     return start
+
+
+def _common_meter(parts: Sequence[Part], place: int) -> Meter | None:
+    """The time signature of the bar at a `place`. A part in a metre of its own does not give it."""
+    for part in parts:
+        if part.attributes.meter and place not in part.stretches:
+            return part.attributes.meter
+    return None
 
 
 def _irregular_end(end: Ticks, full: Ticks, some_part_is_full: bool, notes: list[Any]) -> Ticks:
@@ -159,18 +178,15 @@ def _irregular_end(end: Ticks, full: Ticks, some_part_is_full: bool, notes: list
     return full if may_be_full and max(printed, default=0) <= full else end
 
 
+@lru_cache(maxsize=4096)
+def _leading_number(text: str) -> int | None:
+    digits = _BAR_NUMBER.match(text)
+    return int(digits[0]) if digits else None
+
+
 def _bar_number(measure: Element, draft: Draft) -> int | None:
     written = measure.get("number", "")
-    if number := _BAR_NUMBER.match(written):
-        return int(number[0])
+    if (number := _leading_number(written)) is not None:
+        return number
     # A bar such as X1 is outside the count: a second ending, or the rest of a split bar.
     return draft.barlines[-1][1] if written and draft.barlines else None
-
-
-def _collect_signs(parts: Sequence[Part], draft: Draft, end: Ticks) -> None:
-    for part in parts:
-        if part.marks:
-            draft.marks += [mark._replace(at=end) if mark.at == BAR_END else mark for mark in part.marks]
-            part.marks.clear()
-        if part.closes:
-            draft.seams.close(end, final=part.is_final)

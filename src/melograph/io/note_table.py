@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from melograph._util.arrays import Array, Ragged, changes, offsets_of, row_keys
+from melograph._util.arrays import Array, Ragged, offsets_of, owners_of, row_keys
 from melograph._util.errors import NotAScore, ReadError
 from melograph.corpus import limits, schema, table
 from melograph.corpus.corpus import Corpus
@@ -74,16 +74,16 @@ def from_frame(frame: Any, name: str = "table", first_row: int = 1) -> Corpus:
     >>> from_frame(chord).table().select("onset", "name").rows()
     [(0.0, 'C4'), (0.0, 'Eb4')]
     """
-    frame = _prepared(frame, name, first_row)
+    frame, sizes = _by_piece(_prepared(frame, name, first_row))
     if dcml.is_notes_table(frame):
         by_piece = frame.partition_by("piece", maintain_order=True)
         return assemble(
             [str(rows["piece"][0]) for rows in by_piece], [dcml.piece_of(rows) for rows in by_piece]
         )
 
-    owners = frame["piece"].rle_id().to_numpy().astype(np.int64)
-    offsets = offsets_of(np.bincount(owners))
-    limits.check("the number of notes in a piece", np.diff(offsets).max(), limits.NOTES)
+    limits.check("the number of notes in a piece", sizes.max(), limits.NOTES)
+    offsets = offsets_of(sizes)
+    owners = owners_of(offsets)
     facts = _facts(frame, owners)
     about = _about(facts)
     # A multiple of the piece's own ticks keeps its times exact, and is fine enough for any that were edited.
@@ -92,8 +92,9 @@ def from_frame(frame: Any, name: str = "table", first_row: int = 1) -> Corpus:
 
     part, part_names = _numbered(frame, "part", owners)
     times = times_in(frame, owners)
-    onset, duration = _ticks(times, owners, part, (own_ticks * finer)[owners])
-    onsets = Onsets(owners, onset, own_ticks * finer)
+    resolution = own_ticks * finer
+    onset, duration = _ticks(times, owners, part, _for_each_note(resolution, owners))
+    onsets = Onsets(owners, onset, resolution)
     columns = _note_columns(frame, owners, about["spelled"].fill_null(True).to_numpy())
     notes = in_order(schema.notes_of(offsets, onset=onset, duration=duration, part=part, **columns))
     if "about" not in frame.columns:  # in a table of ours, the ties that remain are those that lead nowhere
@@ -120,7 +121,7 @@ def from_frame(frame: Any, name: str = "table", first_row: int = 1) -> Corpus:
 
 
 def _prepared(frame: Any, name: str, first_row: int) -> pl.DataFrame:
-    """With our names for its columns, the numbers of its rows, and each piece's rows together."""
+    """With our names for its columns, and the number and the piece of each row."""
     if not isinstance(frame, pl.DataFrame):
         frame = pl.DataFrame({str(column): _series(frame[column]) for column in frame.columns})
     rows: pl.DataFrame = frame
@@ -136,9 +137,16 @@ def _prepared(frame: Any, name: str, first_row: int) -> pl.DataFrame:
     if "piece" not in rows.columns:
         rows = rows.with_columns(piece=pl.lit(name))
     cells.refuse(rows, "piece", rows["piece"].is_null(), "a name")
-    if rows["piece"].filter(changes(rows["piece"].rle_id().to_numpy())).is_duplicated().any():
-        rows = rows.sort(pl.col(ROW).min().over("piece"), maintain_order=True)
     return rows
+
+
+def _by_piece(frame: pl.DataFrame) -> tuple[pl.DataFrame, Array]:
+    """The table with each piece's rows together, and the number of rows of each."""
+    runs = frame["piece"].rle().struct
+    if runs["value"].is_duplicated().any():
+        frame = frame.sort(pl.col(ROW).min().over("piece"), maintain_order=True)
+        runs = frame["piece"].rle().struct
+    return frame, runs["len"].to_numpy().astype(np.int64)
 
 
 def _series(column: Any) -> pl.Series:
@@ -192,9 +200,9 @@ def _listed(name: str, about: pl.DataFrame, finer: Array, notes: Ragged) -> Ragg
 def _numbered(frame: pl.DataFrame, column: str, owners: Array) -> tuple[Array, pl.Series | None]:
     """Whole numbers as they are; names by their order in each piece, with each piece's list of them."""
     if column not in frame.columns:
-        return np.zeros(len(owners), np.int64), None
+        return np.zeros(len(owners), schema.NOTES[column].kind), None
     values = cells.as_number(frame, column)
-    if (values.is_between(0, limits.PARTS) & (values % 1 == 0)).fill_null(False).all():
+    if cells.is_whole(values, limits.PARTS).all():
         return values.to_numpy().astype(np.int64), None
     names = pl.DataFrame(
         {"piece": owners, "name": frame[column].cast(pl.String).fill_null("")}
@@ -206,16 +214,30 @@ def _numbered(frame: pl.DataFrame, column: str, owners: Array) -> tuple[Array, p
     return numbers.astype(np.int64), listed["name"]
 
 
+def _for_each_note(of_pieces: Array, owners: Array) -> Array:
+    """`of_pieces[owners]`, taking no memory where all pieces agree, as they mostly do."""
+    if (of_pieces == of_pieces[0]).all():
+        return np.broadcast_to(of_pieces[0], len(owners))
+    of_notes: Array = of_pieces[owners]
+    return of_notes
+
+
+def _rounded_product(values: Array, factors: Array) -> Array:
+    product: Array = values * factors
+    np.rint(product, out=product)  # a second array would cost more than the rounding
+    return product
+
+
 def _ticks(times: Times, owners: Array, part: Array, quarter: Array) -> tuple[Array, Array]:
     """Onsets and durations. With no onsets notes follow each other, and with no durations each lasts to the next."""
     unit = quarter / DEFAULT_QUARTER_SECONDS if times.in_seconds else quarter
     start = times.seconds if times.in_seconds else times.quarters
-    duration = quarter if times.duration is None else np.rint(times.duration * unit)
+    duration = quarter if times.duration is None else _rounded_product(times.duration, unit)
     if start is None:
         lengths = pl.DataFrame({"line": row_keys(owners, part), "length": duration})
         onset = lengths.select(pl.col("length").cum_sum().over("line")).to_series().to_numpy() - duration
     else:
-        onset = np.rint(start * unit)
+        onset = _rounded_product(start, unit)
     if times.duration is None and start is not None:
         moments = pl.DataFrame({"line": row_keys(owners, part), "onset": onset})
         gaps = moments.unique().sort("line", "onset").with_columns(gap=-pl.col("onset").diff(-1).over("line"))
@@ -232,7 +254,7 @@ def _note_columns(frame: pl.DataFrame, owners: Array, spelled: Array) -> dict[st
         "pitch": pitch,
         "voice": _numbered(frame, "voice", owners)[0],
         # Names that we only guessed, for MIDI, do not become the piece's spelling.
-        "spelling": np.where(spelled[owners], cells.spellings(frame, pitch), UNSPELLED),
+        "spelling": np.where(_for_each_note(spelled, owners), cells.spellings(frame, pitch), UNSPELLED),
         "flags": np.zeros(len(owners), np.int8),
     }
     if "phrase_end" in frame.columns:

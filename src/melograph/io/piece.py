@@ -1,8 +1,8 @@
 """What every reader hands over for one piece, and how many such pieces become a `Corpus`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,34 @@ DEFAULT_QUARTER_SECONDS = 0.5
 ORNAMENT_SEMITONES = 2
 
 Rows = Sequence[Sequence[Any]]
+
+# The columns that every reader of notation gives for every note.
+ROW = ("onset", "duration", "pitch", "spelling", "part", "voice", "flags")
+
+
+class NoteRows(Mapping[str, Array]):
+    """Columns by name, kept as one `table` of shape (notes, len(ROW)).
+
+    Cutting a short tune into columns and joining those again costs a tenth as much as reading it, so
+    `assemble` joins the tables of many tunes first.
+    """
+
+    def __init__(self, table: Array) -> None:
+        self.table = table
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in ROW:
+            raise KeyError(name)
+        return self.table[:, ROW.index(name)]
+
+    def __contains__(self, name: object) -> bool:
+        return name in ROW
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(ROW)
+
+    def __len__(self) -> int:
+        return len(ROW)
 
 
 @dataclass(slots=True)
@@ -127,19 +155,32 @@ def assemble(
 
 def _notes(pieces: Sequence[Piece]) -> Ragged:
     """All the pieces' notes, in order."""
-    sizes = [len(piece.notes.get("pitch", ())) for piece in pieces]
+    sizes = [_note_count(piece.notes) for piece in pieces]
+    blocks = _with_tables_joined([piece.notes for piece in pieces])
     columns = {}
-    for name in set().union(*(piece.notes for piece in pieces)):
+    for name in set().union(*blocks):
         kind, default = schema.NOTES[name]
-        defaults = np.broadcast_to(np.array(default, kind), max(sizes))
-        stretches = [
-            p.notes[name] if name in p.notes else defaults[:size]
-            for p, size in zip(pieces, sizes, strict=True)
-        ]
-        columns[name] = np.concatenate(stretches)
+        defaults = np.broadcast_to(np.array(default, kind), sum(sizes))
+        stretches = [block[name] if name in block else defaults[: _note_count(block)] for block in blocks]
+        columns[name] = np.concatenate(stretches, dtype=kind, casting="unsafe")
     # Columns that no piece gives are added after sorting, which they do not need.
     given = Ragged(offsets_of(sizes), columns)
     return schema.notes_of(given.offsets, **(in_order(given) if "part" in columns else given).columns)
+
+
+def _note_count(notes: Mapping[str, Array]) -> int:
+    return len(notes.table if type(notes) is NoteRows else notes.get("pitch", ()))
+
+
+def _with_tables_joined(notes_of_pieces: list[Any]) -> list[Mapping[str, Array]]:
+    """The same notes, with each run of `NoteRows` as one."""
+    blocks: list[Mapping[str, Array]] = []
+    for kind, run in groupby(notes_of_pieces, type):
+        if kind is NoteRows:
+            blocks.append(NoteRows(np.concatenate([notes.table for notes in run])))
+        else:
+            blocks += run
+    return blocks
 
 
 def _pieces_table(ids: Sequence[str], pieces: Sequence[Piece]) -> pl.DataFrame:

@@ -115,17 +115,16 @@ def _with_words(staves: list[Staff]) -> list[bool]:
     return [staff.syllables >= least for staff in staves]
 
 
-def sung_staves(staves: list[Staff], sizes: Array) -> list[bool]:
+def sung_staves(staves: list[Staff], sizes: list[int]) -> list[bool]:
     """Which staves are sung: those for a voice, and those with words to a tenth of their `sizes` in notes."""
     return [
         staff.instrument == VOICE or (has_words and 10 * staff.syllables >= size)
-        for staff, has_words, size in zip(staves, _with_words(staves), sizes.tolist(), strict=True)
+        for staff, has_words, size in zip(staves, _with_words(staves), sizes, strict=True)
     ]
 
 
-def mark_alternatives(staves: list[Staff], onset: Array, pitch: Array, part: Array) -> None:
+def mark_alternatives(staves: list[Staff], sizes: list[int], onset: Array, pitch: Array, part: Array) -> None:
     """Set `left_out` on ossias and on tablature that doubles a staff, unless no music would be left."""
-    sizes = np.bincount(part, minlength=len(staves))
     for number, staff in enumerate(staves):
         if staff.left_out:
             continue
@@ -138,7 +137,7 @@ def mark_alternatives(staves: list[Staff], onset: Array, pitch: Array, part: Arr
             staff.left_out = ""
 
 
-def _is_slight(number: int, staves: list[Staff], sizes: Array) -> bool:
+def _is_slight(number: int, staves: list[Staff], sizes: list[int]) -> bool:
     """An obbligato is printed small too, but it has an instrument of its own, and notes throughout."""
     instrument = staves[number].instrument
     return any(

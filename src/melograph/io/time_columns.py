@@ -154,8 +154,8 @@ def _sized(frame: pl.DataFrame, column: TimeColumn) -> TimeColumn:
 
 
 def _values(frame: pl.DataFrame, column: TimeColumn) -> Array:
-    values: Array = cells.numbers(frame, column.name, 0, round(LATEST / column.size)) * column.size
-    return values
+    values = cells.numbers(frame, column.name, 0, round(LATEST / column.size))
+    return values if column.size == 1 else values * column.size
 
 
 def _unclear(name: str) -> ReadError:

@@ -1,6 +1,7 @@
 """Parsing XML safely, plain or zipped."""
 
 import io
+import threading
 import zipfile
 import zlib
 from typing import Any
@@ -21,15 +22,24 @@ class _Nothing(etree.Resolver):
         return self.resolve_string("", context)  # type: ignore[call-arg]
 
 
+class _Parsers(threading.local):
+    """A parser is worth keeping from file to file, but threads would have to queue for a shared one."""
+
+    def __init__(self) -> None:
+        self.own = etree.XMLParser(
+            resolve_entities=False, no_network=True, load_dtd=False,
+            remove_blank_text=True, remove_comments=True, remove_pis=True, collect_ids=False,
+        )  # fmt: skip
+        self.own.resolvers.add(_Nothing())
+
+
+_PARSERS = _Parsers()
+
+
 def parse(data: bytes) -> Element:
     """Entities and external references are never resolved."""
-    parser = etree.XMLParser(
-        resolve_entities=False, no_network=True, load_dtd=False,
-        remove_blank_text=True, remove_comments=True, remove_pis=True, collect_ids=False,
-    )  # fmt: skip
-    parser.resolvers.add(_Nothing())
     try:
-        return etree.fromstring(data.lstrip(b" \t\r\n"), parser)
+        return etree.fromstring(data.lstrip(b" \t\r\n"), _PARSERS.own)
     except etree.XMLSyntaxError as error:
         raise ReadError(f"not well-formed XML: {error.msg}") from None
 
