@@ -1,6 +1,10 @@
 """Tables of notes: their times are read and never invented, and our own read back the same."""
 
+import unicodedata
+
 import numpy as np
+import pandas
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -104,3 +108,50 @@ EVENTS = st.sampled_from(
 def test_any_tune_reads_back(tmp_path_factory, events, key):
     tune = abc(" ".join(["A", *events, "B"]), f"M:3/4\nL:1/4\nK:{key}")
     assert_reads_back(tune, tmp_path_factory.mktemp("tune") / "notes.csv")
+
+
+TWO_PIECES = {"piece": ["a", "a", "b", "b"], "onset": [0, 1, 0, 1], "pitch": [60, 62, 67, 69]}
+
+
+@pytest.mark.parametrize(
+    "indexed",
+    [
+        lambda frame: frame.set_index("piece"),
+        lambda frame: frame.set_index(["piece", "onset"]),
+        lambda frame: frame.set_index("piece", drop=False),
+        lambda frame: frame.rename(columns={"piece": "File"}).set_index("File"),
+        lambda frame: frame.set_index("piece").rename_axis(None),
+        lambda frame: pandas.concat(
+            {name: rows.drop(columns="piece") for name, rows in frame.groupby("piece")}
+        ),
+        lambda frame: frame.astype({"piece": "category", "pitch": "Int64"}),
+    ],
+)
+def test_a_pandas_index_keeps_its_pieces_apart(indexed):
+    table = mg.from_frame(indexed(pandas.DataFrame(TWO_PIECES))).table()
+    assert table.select(list(TWO_PIECES)).to_dict(as_series=False) == TWO_PIECES
+
+
+def test_an_index_of_note_names_makes_no_pieces():
+    assert len(mg.from_frame(pandas.DataFrame({"pitch": [60, 62]}, index=["n1", "n2"]))) == 1
+
+
+def test_names_are_one_in_any_unicode_form(tmp_path):
+    joined = "Fauré"
+    apart = unicodedata.normalize("NFD", joined)
+    names = [joined, apart, f" {apart}"]
+    frame = pl.DataFrame({"piece": names, "part": names, "label": apart, "pitch": [60, 62, 64]})
+    frame.write_csv(tmp_path / "notes.csv")
+    for corpus in (mg.from_frame(frame), mg.read(tmp_path / "notes.csv")):
+        assert corpus.pieces.select("piece", "label", "parts").rows() == [(joined, joined, [joined])]
+        assert corpus.table()["onset"].to_list() == [0, 1, 2]
+
+
+def test_split_voices_keep_their_parts_names_and_clefs(tmp_path):
+    (tmp_path / "duet.abc").write_text(
+        'X:1\nL:1/4\nK:C\nV:1 name="Lute"\nc d & E F |\nV:2 name="Viol" clef=bass\nC, D, |\n'
+    )
+    split = mg.read(tmp_path / "duet.abc").split_voices()
+    assert split.pieces["parts"].to_list() == [["Lute", "Lute", "Viol"]]
+    assert split.only_part("viol").table()["pitch"].to_list() == [48, 50]
+    assert dict(zip(split.clefs["part"], split.clefs["pitch"], strict=True)) == {0: 67, 1: 67, 2: 53}

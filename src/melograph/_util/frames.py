@@ -41,6 +41,18 @@ def as_polars(frame: Frame) -> pl.DataFrame:
     return pl.DataFrame([_series(str(name), values) for name, values in columns])
 
 
+def unnamed_groups(frame: Frame) -> pl.Series | None:
+    """The group of each row, if a pandas index plainly groups the rows but has no name.
+
+    That is the outer level of several, as `pandas.concat` makes from a dict; or text that repeats.
+    """
+    if isinstance(frame, pl.DataFrame) or frame.index.names[0] is not None:
+        return None
+    outer = frame.index.get_level_values(0)
+    is_repeated_text = outer.dtype.kind == "O" and outer.has_duplicates
+    return _series("", outer) if frame.index.nlevels > 1 or is_repeated_text else None
+
+
 def _series(name: str, values: Any) -> pl.Series:
     array = values.to_numpy()
     if array.dtype.kind in "biuf":

@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from melograph.io.piece import Piece, Skipped, assemble
 from melograph.io.source import Source, printable_path
 from melograph.io.tables import plainly_holds_notes, read_table
 from melograph.io.twins import hold_the_same_music, is_plainly_twin
-from melograph.notices import TWIN, Notice
+from melograph.notices import TWIN, Notice, collecting, tell
 
 Found = list[Piece | Skipped | Corpus]
 
@@ -38,12 +39,18 @@ def _collector_paused() -> Iterator[None]:
 @_collector_paused()
 def read_sources(sources: Iterable[Source]) -> Corpus:
     """The pieces of some files, in order, with what could not be read among its `failures`."""
+    # This may be another process than the user's, so what readers have to tell travels with the corpus.
+    with collecting() as notices:
+        corpus = _assembled(sources)
+    return replace(corpus, notices=(*notices, *corpus.notices))
+
+
+def _assembled(sources: Iterable[Source]) -> Corpus:
     ids: list[str] = []
     pieces: list[Piece] = []
     failures: list[Failure] = []
-    notices: list[Notice] = []
     corpora: list[Corpus] = []
-    for source, found in chain.from_iterable(_read_once(one, notices) for one in sources):
+    for source, found in chain.from_iterable(map(_read_once, sources)):
         for item in found:
             if isinstance(item, Piece):
                 ids.append(source.name + item.name if item.name[:1] in "#" else item.name)
@@ -59,10 +66,10 @@ def read_sources(sources: Iterable[Source]) -> Corpus:
                 corpora += [assemble(ids, pieces), labelled] if pieces else [labelled]
                 ids = []
                 pieces = []
-    return Corpus.concat([*corpora, assemble(ids, pieces, failures, notices)])
+    return Corpus.concat([*corpora, assemble(ids, pieces, failures)])
 
 
-def _read_once(source: Source, notices: list[Notice]) -> Iterator[tuple[Source, Found]]:
+def _read_once(source: Source) -> Iterator[tuple[Source, Found]]:
     """A file and those of its twins that hold other music, or that stand in for it because it is damaged."""
     if not source.twins:
         if not _is_stranger(source):
@@ -80,7 +87,7 @@ def _read_once(source: Source, notices: list[Notice]) -> Iterator[tuple[Source, 
                 (earlier for earlier, its in read if pieces and hold_the_same_music(its, pieces)), None
             )
         if original is not None:
-            notices.append(Notice(TWIN, one.name, original.name))
+            tell(Notice(TWIN, one.name, original.name))
             continue
         if pieces and len(pieces) == len(found):
             read.append((one, pieces))

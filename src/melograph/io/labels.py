@@ -167,7 +167,7 @@ def _tidy(table: pl.DataFrame) -> pl.DataFrame:
         raise ReadError("it needs a column such as label, work, date or tonic beside the pieces' names")
     nameless = table.filter(pl.col("piece").is_null())[ROW].cast(pl.String)
     tell(*about_pieces("nameless row", nameless.to_list()))
-    table = table.drop_nulls("piece")
+    table = table.drop_nulls("piece").with_columns(pl.col(pl.String).str.normalize("NFC"))
     if "label" in table.columns:  # "Bach" and "bach" are one label, spelled as most rows spell it
         table = table.with_columns(pl.col("label").mode().min().over(pl.col("label").str.to_lowercase()))
     if "date" in table.columns:

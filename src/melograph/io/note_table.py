@@ -7,6 +7,7 @@ import polars as pl
 
 from melograph._util.arrays import Array, Ragged, offsets_of, owners_of, row_keys
 from melograph._util.errors import NotAScore, ReadError
+from melograph._util.frames import as_polars, unnamed_groups
 from melograph.corpus import limits, schema, table
 from melograph.corpus.corpus import Corpus
 from melograph.corpus.ties import in_order, merge_ties
@@ -63,10 +64,15 @@ def from_frame(frame: Any, name: str = "table", first_row: int = 1) -> Corpus:
         It needs `pitch`, a MIDI number or a name such as C#4. It may have `piece`; `onset` and `duration` in
         quarter notes, or times whose names give their unit, such as `start (s)` and `end (s)`; any other column
         of `Corpus.table`; and `label`, `title`, `tonic` or other metadata. DCML's notes tables are understood.
+        A pandas index counts as columns, and the keys of `pandas.concat` as pieces.
     name : str
         The piece's id, if no column gives one.
     first_row : int
         The number by which messages call the first row.
+
+    Returns
+    -------
+    Corpus
 
     Examples
     --------
@@ -122,9 +128,7 @@ def from_frame(frame: Any, name: str = "table", first_row: int = 1) -> Corpus:
 
 def _prepared(frame: Any, name: str, first_row: int) -> pl.DataFrame:
     """With our names for its columns, and the number and the piece of each row."""
-    if not isinstance(frame, pl.DataFrame):
-        frame = pl.DataFrame({str(column): _series(frame[column]) for column in frame.columns})
-    rows: pl.DataFrame = frame
+    rows = as_polars(frame)
     if ROW not in rows.columns:
         names = renamed(rows.columns, ALIASES)
         rows = pl.DataFrame(dict(zip(names, rows, strict=True))).with_row_index(ROW, first_row)
@@ -135,27 +139,29 @@ def _prepared(frame: Any, name: str, first_row: int) -> pl.DataFrame:
     if rows.is_empty():
         raise ReadError("it has no notes")
     if "piece" not in rows.columns:
-        rows = rows.with_columns(piece=pl.lit(name))
+        groups = unnamed_groups(frame)
+        rows = rows.with_columns(piece=pl.lit(name) if groups is None else groups[rows[ROW] - first_row])
     cells.refuse(rows, "piece", rows["piece"].is_null(), "a name")
     return rows
+
+
+def _as_name(column: pl.Series) -> pl.Series:
+    """Text in one form, whether an accent came joined to its letter or, as from macOS, after it."""
+    if column.dtype.is_numeric():
+        return column
+    return column.cast(pl.String).str.strip_chars().str.normalize("NFC")
 
 
 def _by_piece(frame: pl.DataFrame) -> tuple[pl.DataFrame, Array]:
     """The table with each piece's rows together, and the number of rows of each."""
     runs = frame["piece"].rle().struct
+    if not _as_name(runs["value"]).equals(runs["value"]):
+        frame = frame.with_columns(_as_name(frame["piece"]))
+        runs = frame["piece"].rle().struct
     if runs["value"].is_duplicated().any():
         frame = frame.sort(pl.col(ROW).min().over("piece"), maintain_order=True)
         runs = frame["piece"].rle().struct
     return frame, runs["len"].to_numpy().astype(np.int64)
-
-
-def _series(column: Any) -> pl.Series:
-    """A pandas column, without needing Arrow."""
-    values = column.to_numpy()
-    if values.dtype.kind in "biuf":
-        return pl.Series(values, nan_to_null=True)
-    texts = [None if gap else str(value) for value, gap in zip(values, column.isna(), strict=True)]
-    return pl.Series(texts, dtype=pl.String)
 
 
 def _facts(frame: pl.DataFrame, owners: Array) -> pl.DataFrame:
@@ -170,7 +176,7 @@ def _facts(frame: pl.DataFrame, owners: Array) -> pl.DataFrame:
     facts = by_piece.agg(pl.all().first(ignore_nulls=True)).drop("#piece")
     # Any other column is metadata if it never changes within a piece.
     varying = [name for name in others if (frame[name] != facts[name][owners]).any()]
-    return facts.drop(varying)
+    return facts.drop(varying).with_columns(pl.col(pl.String).str.normalize("NFC"))
 
 
 def _about(facts: pl.DataFrame) -> pl.DataFrame:
@@ -205,7 +211,7 @@ def _numbered(frame: pl.DataFrame, column: str, owners: Array) -> tuple[Array, p
     if cells.is_whole(values, limits.PARTS).all():
         return values.to_numpy().astype(np.int64), None
     names = pl.DataFrame(
-        {"piece": owners, "name": frame[column].cast(pl.String).fill_null("")}
+        {"piece": owners, "name": _as_name(frame[column].cast(pl.String)).fill_null("")}
     ).with_row_index()
     first_row = names.with_columns(pl.col("index").min().over("piece", "name"))
     numbers = first_row.select(pl.col("index").rank("dense").over("piece") - 1).to_series().to_numpy()

@@ -140,7 +140,6 @@ def assemble(
     ids: Sequence[str],
     pieces: Sequence[Piece],
     failures: Sequence[schema.Failure] = (),
-    notices: Sequence[Notice] = (),
 ) -> Corpus:
     """Pieces as a corpus. All array work happens here, once for many: its cost would dwarf reading a short tune."""
     table = _pieces_table(ids, pieces)
@@ -150,7 +149,7 @@ def assemble(
         name: _stack(name, [getattr(piece, name) for piece in pieces]) for name in schema.SIDE_TABLES
     }
     losses = _losses(ids, pieces, notes.sizes, merged.sizes - notes.sizes)
-    return Corpus(table, notes, **side_tables, failures=tuple(failures), notices=(*notices, *losses))
+    return Corpus(table, notes, **side_tables, failures=tuple(failures), notices=losses)
 
 
 def _notes(pieces: Sequence[Piece]) -> Ragged:

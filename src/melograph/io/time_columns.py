@@ -3,7 +3,6 @@
 A table that has times never gets invented ones: they are read, or the error names the column that is unclear.
 """
 
-import logging
 import re
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from melograph._util.arrays import Array, changes
 from melograph._util.errors import ReadError
 from melograph.io import cells
 from melograph.io.sheet import ROW
+from melograph.notices import Notice, tell
 from melograph.theory.metre import beat_length
 
 QUARTERS = "quarter notes"
@@ -189,10 +189,7 @@ def _with_its_unit(
     if not is_notated:
         return onset._replace(unit=SECONDS)
     if only_ends and (values % 1).any():  # as transcribers and pretty_midi write them
-        message = (
-            "The columns %s and %s are read as seconds; if they are beats, add '(beats)' to their names."
-        )
-        logging.getLogger("melograph").warning(message, *named)
+        tell(Notice("seconds assumed", detail=" and ".join(named)))
         return onset._replace(unit=SECONDS)
     raise _unclear(onset.name)
 
