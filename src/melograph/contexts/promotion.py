@@ -1,122 +1,155 @@
-"""The variable-order graph, and the contexts promoted in it."""
+"""The variable-order graph, and the contexts and idioms promoted in it."""
 
-from collections.abc import Iterator
+from typing import get_args
 
 import numpy as np
 import polars as pl
 
-from melograph._util.arrays import Array, distinct, ratio, row_keys
+from melograph._util.arrays import Array, changes, distinct
+from melograph._util.errors import check_choice
 from melograph.choices import LinesName, Rule
-from melograph.contexts.contexts import Contexts, Thresholds
+from melograph.contexts.by_label import contexts_by_label
+from melograph.contexts.contexts import Contexts, Thresholds, check_usable
+from melograph.contexts.whole_figures import whole_figures
 from melograph.corpus.corpus import Corpus
 from melograph.corpus.spelling import spellings_of
-from melograph.features.presets import melody_sequences
+from melograph.features.presets import SequencesLike, melody_sequences
 from melograph.features.sequences import Sequences
 from melograph.features.views import view_named
-from melograph.graphs.graphs import NO_SYMBOL, Graphs, Moves
+from melograph.graphs.graphs import Graphs, Moves
+from melograph.io.inputs import CorpusLike, as_corpus
 from melograph.theory.pitches import spelling_name
 
-_EXAMPLES = 3
+# As many places as fit in a cell of a table.
+_N_EXAMPLES = 3
+_IDIOM_COLUMNS = {
+    "label": pl.String,
+    "figure": pl.String,
+    "degrees": pl.String,
+    "notes": pl.String,
+    "count": pl.Int64,
+    "pieces": pl.Int64,
+    "confidence": pl.Float64,
+    "particular": pl.Float64,
+    "examples": pl.String,
+}
 
 
 def variable_graph(
-    source: Corpus | Sequences, *, rule: Rule = "both", view: str | None = None, lines: LinesName | None = None,
-    thresholds: Thresholds | None = None, pool: bool = False,
-) -> Graphs:  # fmt: skip
+    source: SequencesLike,
+    *,
+    rule: Rule = "both",
+    view: str | None = None,
+    lines: LinesName | None = None,
+    thresholds: Thresholds | None = None,
+    pool: bool = False,
+) -> Graphs:
     """Each melody's graph, in which a node remembers as much as the rule finds worth it over all of them.
 
-    Each node is marked `informative`, `idiom`, both, or neither: a single note, or a step toward a promoted node.
+    Parameters
+    ----------
+    source : Corpus, path, table of notes or Sequences
+    rule : "informative", "idiom" or "both"
+        Promote the contexts that predict otherwise than their parents, those that predict as surely, or both.
+    view : str, optional
+        How notes are named; by default as degrees.
+    lines : "melody" or "parts", optional
+        The melody, which is the default, or the top line of every part.
+    thresholds : Thresholds, optional
+    pool : bool
+        Sum the graphs of each label.
+
+    Returns
+    -------
+    Graphs
+        Each node is marked `informative`, `idiom`, both, or neither: a single note, or a step toward a promoted node.
+
+    Examples
+    --------
+    >>> cadences = Sequences.from_lists([["IV", "V", "I"]] * 8)
+    >>> variable_graph(cadences, pool=True).edges().select("source", "target", "idiom").rows()
+    [('IV', 'IV V', False), ('IV V', 'I', True)]
     """
-    sequences, thresholds = melody_sequences(source, view, lines), thresholds or Thresholds()
+    check_choice("rule", rule, get_args(Rule))
+    sequences = melody_sequences(source, view, lines)
+    check_usable(sequences)
+    thresholds = thresholds or Thresholds()
     contexts = Contexts(sequences, least=thresholds.count)
-    judged = contexts.judged(thresholds)
-    used, state = distinct(contexts.states(contexts.nodes(rule, judged)))
-    sources = np.flatnonzero(contexts.followed)
-    marks = {name: judged[name][used][state] for name in ("informative", "idiom")}
+    verdicts = contexts.judged(thresholds)
+
+    states = contexts.states(contexts.nodes(verdicts.promoted(rule)))
+    visited, place_in_visited = distinct(states)
+    sources = np.flatnonzero(contexts.is_followed)
     moves = Moves(
-        sequences.owners, contexts.symbols(used).astype(np.int32)[state], sources, sources + 1, marks=marks
+        owners=sequences.owners,
+        contexts=contexts.symbols(visited).astype(np.int32)[place_in_visited],
+        sources=sources,
+        targets=sources + 1,
+        marks={"informative": verdicts.informative[states], "idiom": verdicts.idiom[states]},
     )
     graphs = Graphs.from_moves(moves, sequences.pieces, sequences.alphabet, sequences.view, weighted=True)
     return graphs.pooled() if pool else graphs
 
 
-class _Promoted:
-    """The contexts of one label's melodies, counted beside those of the other labels."""
-
-    def __init__(self, sequences: Sequences, groups: Array, group: int, thresholds: Thresholds) -> None:
-        self.sequences, self.groups, self.group = sequences, groups, group
-        self.contexts = Contexts(sequences, groups == group, thresholds.count)
-        self.judged = self.contexts.judged(thresholds)
-
-    def occurrences(self, which: Array) -> tuple[Array, Array]:
-        """In any label: where these contexts end before their favourite, and the place of each in `which`."""
-        contexts = self.contexts
-        place = np.full(len(contexts) + 1, -1)
-        place[which] = np.arange(len(which))
-        level, rows = np.nonzero((place[contexts.at] >= 0) & contexts.followed)
-        found = contexts.at[level, rows]
-        favoured = contexts.next[rows] == self.judged["next"][found]
-        return rows[favoured], place[found[favoured]]
-
-    def particularity(self, which: Array) -> Array:
-        """The figure's rate in this label over the sum of its rates in all labels."""
-        (rows, place), sizes = self.occurrences(which), np.bincount(self.groups)
-        counts = np.bincount(place * len(sizes) + self.groups[rows], minlength=len(which) * len(sizes))
-        rates = ratio(counts.reshape(-1, len(sizes)), sizes, 0)
-        return ratio(rates[:, self.group], rates.sum(axis=1) * (len(sizes) > 1))
-
-    def figures(self, which: Array) -> list[list[int]]:
-        """Each context and its favourite, as places in the alphabet."""
-        following = self.contexts.values[self.judged["next"][which]]
-        rows = np.column_stack((self.contexts.symbols(which), following)).tolist()
-        return [[symbol for symbol in row if symbol != NO_SYMBOL] for row in rows]
-
-
-def _by_label(
-    sequences: Sequences, pool: bool, thresholds: Thresholds | None
-) -> Iterator[tuple[str | None, _Promoted]]:
-    labels = [None] * len(sequences) if pool else sequences.pieces["label"].to_list()
-    names = sorted(set(labels), key=lambda name: (name is None, name or ""))
-    groups = np.array([names.index(label) for label in labels])[sequences.owners]
-    for group in np.unique(groups):
-        yield names[group], _Promoted(sequences, groups, group, thresholds or Thresholds())
-
-
 def promoted_contexts(
-    source: Corpus | Sequences,
+    source: SequencesLike,
     *,
     view: str | None = None,
     lines: LinesName | None = None,
     thresholds: Thresholds | None = None,
     pool: bool = False,
 ) -> pl.DataFrame:
-    """A row for each promoted context of each label's melodies (of all together, if `pool`), by falling `gain`.
+    """The contexts worth remembering in each label's melodies.
 
-    `next` is its likeliest continuation and `confidence` that one's probability; `gain` is the divergence in bits
-    of its continuations from its parent's; `pieces` and `particular` are of the context followed by `next`.
+    Parameters
+    ----------
+    source : Corpus, path, table of notes or Sequences
+    view, lines, thresholds : optional
+        As for `variable_graph`.
+    pool : bool
+        Learn from all labels together.
+
+    Returns
+    -------
+    DataFrame
+        A row for each `label` and `context`, by falling `gain`: the divergence of its continuations from its
+        parent's, in bits. It has `order` symbols and occurs `count` times. `next` is its likeliest continuation, and
+        `confidence` that one's probability. `informative` and `idiom` say which rules promote it. Of the context
+        followed by `next`, `pieces` is how many pieces have it, and `particular` is its rate in this label over the
+        sum of its rates in all labels.
+
+    Examples
+    --------
+    >>> cadences = Sequences.from_lists([["IV", "V", "I"]] * 8)
+    >>> promoted_contexts(cadences).select("context", "next", "count", "idiom").rows()
+    [('IV V', 'I', 8, True)]
     """
-    sequences, tables = melody_sequences(source, view, lines), []
+    sequences = melody_sequences(source, view, lines)
     alphabet = sequences.alphabet.to_list()
-    for label, promoted in _by_label(sequences, pool, thresholds):
-        judged = promoted.judged
-        which = np.flatnonzero(judged["informative"] | judged["idiom"])
-        figures = promoted.figures(which)
+    tables = []
+    for label, found in contexts_by_label(sequences, thresholds, pool):
+        verdicts = found.verdicts
+        which = np.flatnonzero(verdicts.promoted("both"))
+        names = [" ".join(str(alphabet[symbol]) for symbol in figure[:-1]) for figure in found.figures(which)]
         columns = {
             "label": pl.Series([label] * len(which), dtype=pl.String),
-            "context": pl.Series(
-                [" ".join(str(alphabet[s]) for s in figure[:-1]) for figure in figures], dtype=pl.String
-            ),
-            "order": promoted.contexts.order[which],
-            **{name: values[which] for name, values in judged.items()},
-            "next": sequences.alphabet[promoted.contexts.values[judged["next"][which]]],
-            "particular": promoted.particularity(which),
+            "context": pl.Series(names, dtype=pl.String),
+            "order": found.contexts.order[which],
+            "count": verdicts.occurrences[which],
+            "pieces": verdicts.pieces[which],
+            "next": sequences.alphabet[found.contexts.values[verdicts.favourite[which]]],
+            "gain": verdicts.gain[which],
+            "confidence": verdicts.confidence[which],
+            "informative": verdicts.informative[which],
+            "idiom": verdicts.idiom[which],
+            "particular": found.particularity(which),
         }
         tables.append(pl.DataFrame(columns).sort("gain", descending=True, maintain_order=True))
-    return pl.concat(tables).fill_nan(None) if tables else pl.DataFrame(schema=["context"])
+    return pl.concat(tables).fill_nan(None)
 
 
 def idioms(
-    corpus: Corpus,
+    corpus: CorpusLike,
     *,
     view: str | None = None,
     lines: LinesName | None = None,
@@ -126,56 +159,72 @@ def idioms(
     """The idiom book: each label's fixed figures, whole, the most widespread first.
 
     A figure is an idiom with its continuation. It is left out if it contains or lies in one listed before it, or if
-    half its notes already belong to those. `notes` spells its first example.
+    half its notes already belong to those.
+
+    Parameters
+    ----------
+    corpus : Corpus, path or table of notes
+    view, lines, thresholds : optional
+        As for `variable_graph`.
+    pool : bool
+        Learn from all labels together.
+
+    Returns
+    -------
+    DataFrame
+        A row for each `label` and `figure`. `degrees` gives it in the view's words, and `notes` spells its first
+        example. `count` is how often it occurs whole; `pieces`, `confidence` and `particular` are as in
+        `promoted_contexts`. `examples` are its first places in up to three pieces, in order of their ids.
+
+    Examples
+    --------
+    >>> notes = pl.DataFrame({"piece": np.repeat(np.arange(8), 4), "pitch": [65, 64, 62, 60] * 8})
+    >>> idioms(notes).select("notes", "count").rows()
+    [('F E D C', 8)]
     """
-    sequences, rows = melody_sequences(corpus, view, lines), []
-    alphabet, ids = sequences.alphabet.to_list(), corpus.pieces["piece"].to_list()
+    corpus = as_corpus(corpus).in_id_order()
+    sequences = melody_sequences(corpus, view, lines)
+    alphabet = sequences.alphabet.to_list()
     spellings = spellings_of(corpus.notes, sequences.notes)
+
+    rows = []
+    examples = []
+    for label, found in contexts_by_label(sequences, thresholds, pool):
+        which = np.flatnonzero(found.verdicts.idiom)
+        particularity = found.particularity(which)
+        for place, figure, starts in whole_figures(found, which):
+            values = [alphabet[symbol] for symbol in figure]
+            first_spellings = spellings[starts[0] : starts[0] + len(figure)].tolist()
+            row = {
+                "label": label,
+                "figure": " ".join(map(str, values)),
+                "degrees": view_named(sequences.view).in_words(values),
+                "notes": " ".join(map(spelling_name, first_spellings)),
+                "count": len(starts),
+                "pieces": found.verdicts.pieces[which[place]],
+                "confidence": found.verdicts.confidence[which[place]],
+                "particular": particularity[place],
+            }
+            rows.append(row)
+            first_in_piece = starts[changes(sequences.owners[starts])]
+            examples.append(first_in_piece[:_N_EXAMPLES])
+
+    table = pl.DataFrame(rows, _IDIOM_COLUMNS).fill_nan(None)
+    places = _places_in_words(corpus, sequences, examples)
+    return table.with_columns(examples=pl.Series(places, dtype=pl.String))
+
+
+def _places_in_words(corpus: Corpus, sequences: Sequences, examples: list[Array]) -> list[str]:
+    """For each list of rows of the sequences, their pieces and bars; or seconds, where there is no beat."""
+    ids = corpus.pieces["piece"].to_list()
+    is_barred = corpus.pieces["barred"].to_list()
     bars = corpus.metre(sequences.notes).bar
     seconds = corpus.seconds(sequences.notes)
-    barred = corpus.pieces["barred"].to_list()
 
     def place_of(note: int) -> str:
         piece = sequences.owners[note]
-        return f"{ids[piece]} bar {bars[note]}" if barred[piece] else f"{ids[piece]} at {seconds[note]:.1f} s"
+        if is_barred[piece]:
+            return f"{ids[piece]} bar {bars[note]}"
+        return f"{ids[piece]} at {seconds[note]:.1f} s"
 
-    for label, promoted in _by_label(sequences, pool, thresholds):
-        judged, which = promoted.judged, np.flatnonzero(promoted.judged["idiom"])
-        figures, particular = promoted.figures(which), promoted.particularity(which)
-        for place, starts in _whole_figures(promoted, which, figures):
-            figure, context = figures[place], which[place]
-            firsts = starts[np.unique(sequences.owners[starts], return_index=True)[1][:_EXAMPLES]]
-            rows.append((
-                label, " ".join(str(alphabet[s]) for s in figure),
-                view_named(sequences.view).in_words([alphabet[s] for s in figure]),
-                " ".join(map(spelling_name, spellings[starts[0] : starts[0] + len(figure)].tolist())),
-                len(starts), judged["pieces"][context], judged["confidence"][context], particular[place],
-                "; ".join(place_of(first) for first in firsts),
-            ))  # fmt: skip
-    texts, numbers = (
-        dict.fromkeys(("label", "figure", "degrees", "notes"), pl.String),
-        dict.fromkeys(("count", "pieces"), pl.Int64),
-    )
-    schema = texts | numbers | {"confidence": pl.Float64, "particular": pl.Float64, "examples": pl.String}
-    return pl.DataFrame(rows, schema, orient="row").fill_nan(None)
-
-
-def _whole_figures(
-    promoted: _Promoted, which: Array, figures: list[list[int]]
-) -> Iterator[tuple[int, Array]]:
-    """The places in `which` of the figures to list, and where each starts in the label's melodies."""
-    ends, place = promoted.occurrences(which)
-    own = promoted.groups[ends] == promoted.group
-    order = np.argsort(row_keys(place[own], ends[own]))
-    ends_of = np.split(ends[own][order], np.searchsorted(place[own][order], np.arange(1, len(which))))
-    # A longer figure wins over its fragment unless it is much rarer.
-    reach = promoted.judged["pieces"][which] * (promoted.contexts.order[which] + 1.0) ** 2
-    covered = np.zeros(len(promoted.groups), bool)
-    listed: list[str] = []
-    for index in np.argsort(-reach, kind="stable").tolist():
-        text, starts = "".join(map(chr, figures[index])), ends_of[index] + 2 - len(figures[index])
-        notes = starts[:, None] + np.arange(len(text))
-        if covered[notes].mean() < 0.5 and not any(text in other or other in text for other in listed):
-            covered[notes] = True
-            listed.append(text)
-            yield index, starts
+    return ["; ".join(map(place_of, notes.tolist())) for notes in examples]

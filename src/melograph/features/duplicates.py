@@ -1,52 +1,112 @@
 """Near-duplicates: pieces whose melodies share many runs of intervals, in any key."""
 
+from itertools import islice
+
 import numpy as np
 import polars as pl
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from melograph._util.arrays import Array, changes, distinct, row_keys
+from melograph._util.arrays import Array, changes, distinct
+from melograph.corpus.order import id_order
 from melograph.features.lines import Lines
+from melograph.features.ngrams import NO_RUN, growing_codes
 
-RUN = 8
-SHARED = 0.25
-_LEAST_RUNS = 3
-_MOST_MOVEMENTS = 30  # files often name a whole collection as their work
+# So many intervals are about a phrase, which unrelated tunes seldom share.
+_RUN_LENGTH = 8
+# Variants of a tune share this much of the longer one's runs, and at least so many if it has them.
+_SHARE_OF_LONGER = 0.25
+_LEAST_RUNS_OF_VARIANT = 3
+# An excerpt shares most of its own runs with the whole, and more than one stock phrase would give it.
+_SHARE_OF_SHORTER = 0.6
+_LEAST_RUNS_OF_EXCERPT = 8
+# Files often name a whole collection as their work.
+_MOST_MOVEMENTS = 30
 # A run that more pieces hold is a commonplace. Only neighbours on its list are compared, which keeps the time
 # linear and still chains together any number of copies of one tune.
 _NEIGHBOURS = 12
+# Intervals are taken modulo the number of MIDI pitches, so that none is negative and a run fits in one code.
+_N_INTERVALS = 128
 
 
 def duplicate_groups(melodies: Lines) -> Array:
-    """The same number for pieces that share a work, or `SHARED` of the longer one's runs of `RUN` intervals.
+    """Group the pieces that are variants of one tune, or movements of one work.
 
-    Repeated notes are passed over, since they follow a tune's words.
+    Parameters
+    ----------
+    melodies : Lines
+        One line of single notes for each piece.
+
+    Returns
+    -------
+    array of int, shape (pieces,)
+        Each piece's group, from 0. The numbers follow the ids, and not the order, of the pieces.
+
+    Examples
+    --------
+    >>> import melograph as mg
+    >>> from melograph.features.lines import melodies
+    >>> notes = pl.DataFrame({"piece": list("aaabbbccc"), "pitch": [60, 62, 64, 60, 67, 60, 65, 67, 69]})
+    >>> duplicate_groups(melodies(mg.from_frame(notes))).tolist()
+    [0, 1, 0]
     """
-    pieces = len(melodies.corpus)
+    pieces = melodies.corpus.pieces
+    # Pieces go by their rank among the ids, so that their neighbours do not depend on the order of the inputs.
+    rank = np.argsort(id_order(pieces["piece"]))
+    first_variants, second_variants = _variants(melodies, rank)
+    movements, works = _works(pieces)
+
+    # In one network of pieces and works, a group is whatever hangs together.
+    sources = np.concatenate((first_variants, rank[movements]))
+    targets = np.concatenate((second_variants, len(rank) + works))
+    n_nodes = len(rank) + len(works)
+    links = coo_array((np.ones(len(sources)), (sources, targets)), (n_nodes, n_nodes))
+    _, components = connected_components(links, directed=False)
+    return distinct(components[rank].astype(np.int64))[1]
+
+
+def _runs(melodies: Lines) -> tuple[Array, Array]:
+    """The code and the piece of every run of intervals. A melody too short for one is its own run."""
+    # Repeated notes are passed over, since they follow a tune's words.
     moving = melodies.filter(melodies.new_line | changes(melodies.pitch))
-    steps = np.diff(moving.pitch, prepend=0) % 128
-    # A melody too short for one run is its own run.
-    last = np.roll(moving.new_line, -1)
-    ends = np.flatnonzero((moving.position >= RUN) | last)
-    run = row_keys(
-        *(steps[np.maximum(ends - back, 0)] * (moving.position[ends] > back) for back in range(RUN))
-    )
-    run, owner = np.divmod(distinct(distinct(run)[1] * pieces + moving.owners[ends])[0], pieces)
-    sizes = np.bincount(owner, minlength=pieces)
-    alike = [np.flatnonzero(run[gap:] == run[:-gap]) for gap in range(1, _NEIGHBOURS + 1)]
-    pairs = np.concatenate([owner[rows] * pieces + owner[rows + gap] for gap, rows in enumerate(alike, 1)])
-    pairs, shared = np.unique(pairs, return_counts=True)
-    first, second = np.divmod(pairs, pieces)
-    longer, shorter = np.maximum(sizes[first], sizes[second]), np.minimum(sizes[first], sizes[second])
-    close = (shared >= np.maximum(SHARED * longer, np.minimum(_LEAST_RUNS, longer))) | (
-        shared >= np.maximum(0.6 * shorter, 8)
-    )
-    works = melodies.corpus.pieces.select(pl.when(pl.len().over("work") <= _MOST_MOVEMENTS).then("work"))[
-        "work"
-    ]
-    named = np.flatnonzero(works.is_not_null().to_numpy())
-    work = pieces + works.drop_nulls().rank("dense").to_numpy().astype(np.int64) - 1
-    links = np.concatenate((first[close], named)), np.concatenate((second[close], work))
-    size = pieces + len(named)
-    groups = connected_components(coo_array((np.ones(len(links[0])), links), (size, size)), directed=False)[1]
-    return distinct(groups[:pieces].astype(np.int64))[1]
+    intervals = np.where(moving.new_line, NO_RUN, np.diff(moving.pitch, prepend=0) % _N_INTERVALS)
+    ends = np.flatnonzero((moving.position >= _RUN_LENGTH) | moving.is_last)
+
+    # No interval is 0, so runs of different lengths have different codes. Each end keeps its longest.
+    longest = np.full(len(ends), NO_RUN)
+    for codes in islice(growing_codes(intervals, moving.new_line, _N_INTERVALS), _RUN_LENGTH):
+        longest = np.maximum(longest, codes[ends])
+    # A melody of one pitch has no interval, and gets the code 0.
+    return np.maximum(longest, 0), moving.owners[ends]
+
+
+def _variants(melodies: Lines, rank: Array) -> tuple[Array, Array]:
+    """The ranks of the pairs of pieces that share enough runs."""
+    n_pieces = len(rank)
+    codes, owners = _runs(melodies)
+    # For each run in turn, the list of the pieces that hold it.
+    holdings, _ = distinct(distinct(codes)[1] * n_pieces + rank[owners])
+    run, holder = np.divmod(holdings, n_pieces)
+
+    pairs = []
+    for gap in range(1, _NEIGHBOURS + 1):
+        rows = np.flatnonzero(run[gap:] == run[:-gap])
+        pairs.append(holder[rows] * n_pieces + holder[rows + gap])
+    distinct_pairs, n_shared = np.unique(np.concatenate(pairs), return_counts=True)
+    first, second = np.divmod(distinct_pairs, n_pieces)
+
+    n_runs = np.bincount(holder, minlength=n_pieces)
+    longer = np.maximum(n_runs[first], n_runs[second])
+    shorter = np.minimum(n_runs[first], n_runs[second])
+    is_variant = n_shared >= np.maximum(_SHARE_OF_LONGER * longer, np.minimum(_LEAST_RUNS_OF_VARIANT, longer))
+    is_excerpt = n_shared >= np.maximum(_SHARE_OF_SHORTER * shorter, _LEAST_RUNS_OF_EXCERPT)
+    is_close = is_variant | is_excerpt
+    return first[is_close], second[is_close]
+
+
+def _works(pieces: pl.DataFrame) -> tuple[Array, Array]:
+    """The rows of the pieces that are movements of a work, and the number of each one's work, from 0."""
+    is_movement = pl.col("work").is_not_null() & (pl.len().over("work") <= _MOST_MOVEMENTS)
+    movements = np.flatnonzero(pieces.select(is_movement).to_series().to_numpy())
+    works = pieces["work"][movements].rank("dense").to_numpy().astype(np.int64) - 1
+    return movements, works
