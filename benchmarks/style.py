@@ -9,47 +9,59 @@ from clock import cpu_seconds, report, wall_seconds
 import melograph as mg
 from melograph.io.builtin import SIX
 
+SEEDS = range(5)
+REGIONS = ("Lothringen", "Luxemburg", "Schlesien", "Hessen", "Rheinland", "Brandenburg")
+DANCES = {"reel": "(?i)^reel", "jig": "(?i)^jig", "hornpipe": "(?i)^hornpipe"}
 
-def accuracy(name, corpus, kinds=("pitch", "full")):
-    results = {kind: [mg.classify(corpus, features=kind, seed=seed) for seed in range(5)] for kind in kinds}
-    runs = results["pitch"]
-    figures = [np.mean([run.baselines[baseline] for run in runs]) for baseline in runs[0].baselines]
-    figures += [np.mean([run.accuracy for run in each]) for each in results.values()]
-    print(
-        f"| {name} | {runs[0].table.height:,} | {' | '.join(f'{figure:.1%}' for figure in figures)} |",
-        flush=True,
-    )
-    return pl.concat(run.table for run in results[kinds[-1]])
+
+def accuracy(name, corpus):
+    """Print a row of the table in docs/style.md, and return the held-out verdicts under the full features."""
+    pitch = [mg.classify(corpus, features="pitch", seed=seed) for seed in SEEDS]
+    full = [mg.classify(corpus, features="full", seed=seed) for seed in SEEDS]
+    shares = [np.mean([run.baselines[baseline] for run in full]) for baseline in full[0].baselines]
+    shares += [np.mean([run.accuracy for run in runs]) for runs in (pitch, full)]
+    cells = [name, f"{full[0].table.height:,}", *(f"{share:.1%}" for share in shares)]
+    print(f"| {' | '.join(cells)} |", flush=True)
+    return pl.concat(run.table for run in full)
+
+
+def calibration_error(verdicts):
+    """The mean gap between probability and accuracy, over ten bins of probability."""
+    is_right = pl.col("label") == pl.col("predicted")
+    tenth = (10 * pl.col("probability")).floor()
+    bins = verdicts.group_by(tenth).agg(gap=(pl.col("probability") - is_right).sum().abs())
+    return bins["gap"].sum() / verdicts.height
 
 
 def labelled(corpus, column, patterns):
+    """The pieces whose column matches a pattern, labelled with the name of the first that does."""
     found = (
         pl.when(pl.col(column).str.contains(pattern)).then(pl.lit(name)) for name, pattern in patterns.items()
     )
     return corpus.with_columns(label=pl.coalesce(found)).filter(pl.col("label").is_not_null())
 
 
-if __name__ == "__main__":
-    logging.disable()
-    six = mg.read("corpus:six")
+def print_accuracies(six):
     held_out = accuracy("`corpus:six`", six)
-    bins = held_out.group_by((10 * pl.col("probability")).floor()).agg(
-        gap=(pl.col("probability") - (pl.col("label") == pl.col("predicted"))).sum().abs()
-    )
-    print(f"expected calibration error {bins['gap'].sum() / held_out.height:.1%}")
+    print(f"expected calibration error {calibration_error(held_out):.1%}")
     accuracy("its first 32 notes", mg.openings(six, 32))
     accuracy("its labels shuffled", six.with_columns(label=six.pieces["label"].shuffle(seed=0)))
-    regions = {
-        name: name for name in ("Lothringen", "Luxemburg", "Schlesien", "Hessen", "Rheinland", "Brandenburg")
-    }
-    accuracy("six regions of Essen", labelled(mg.read("corpus:essen"), "origin", regions))
-    dances = {"reel": "(?i)^reel", "jig": "(?i)^jig", "hornpipe": "(?i)^hornpipe"}
-    accuracy("Ryan's reels, jigs and hornpipes", labelled(mg.read("corpus:ryans"), "genre", dances))
+    essen = labelled(mg.read("corpus:essen"), "origin", {name: name for name in REGIONS})
+    accuracy("six regions of Essen", essen)
+    accuracy("Ryan's reels, jigs and hornpipes", labelled(mg.read("corpus:ryans"), "genre", DANCES))
 
+
+def print_times(six):
     reading = cpu_seconds(lambda: mg.read("corpus:six", jobs=1))
     report("cross-validating corpus:six", cpu_seconds(lambda: mg.classify(six)), "reading it", reading)
     everything = mg.read([f"corpus:{name}" for name in SIX])
-    print(
-        f"cross-validating {len(everything):,} pieces: {wall_seconds(lambda: mg.classify(everything), 1):.1f} s"
-    )
+    seconds = wall_seconds(lambda: mg.classify(everything), 1)
+    print(f"cross-validating {len(everything):,} pieces: {seconds:.1f} s")
     print(f"similar among them: {wall_seconds(lambda: mg.similar(six[0], everything)):.2f} s")
+
+
+if __name__ == "__main__":
+    logging.disable()
+    corpus = mg.read("corpus:six")
+    print_accuracies(corpus)
+    print_times(corpus)

@@ -1,19 +1,21 @@
 """Commands about style."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 import melograph as mg
-from melograph._util.errors import UsageError
 from melograph.choices import RESULT_SUFFIXES, TABLE_SUFFIXES, Features, Split
 from melograph.cli.app import command
-from melograph.cli.options import (
-    Inputs,
-    Scheduler,
-)
-from melograph.cli.run import Run, check_saved
+from melograph.cli.options import Inputs, Scheduler
+from melograph.cli.run import Run
+
+if TYPE_CHECKING:
+    from melograph.style.task import StyleResult, StyleTask
+
+# A summary lists the neighbours of one piece in full, and of several at least so many rows.
+_LEAST_ROWS = 30
 
 
 @command("classify")
@@ -25,9 +27,12 @@ def classify(
         Option(help="The 144 numbers; pitches alone; or rhythm and harmony too.  [default: full]"),
     ] = None,
     split: Annotated[
-        Split, Option(help="grouped keeps near-duplicates and movements in one fold.")
-    ] = "grouped",
-    folds: Annotated[int, Option(min=2, metavar="K")] = 5,
+        Split | None,
+        Option(help="grouped keeps near-duplicates and movements in one fold.  [default: grouped]"),
+    ] = None,
+    folds: Annotated[
+        int | None, Option(min=2, metavar="K", help="Of the cross-validation.  [default: 5]")
+    ] = None,
     save: Annotated[
         Path | None, Option(metavar="MODEL", help="Also fit on every piece, and save that.")
     ] = None,
@@ -46,44 +51,45 @@ def classify(
     scheduler: Scheduler = None,
 ) -> None:
     """Say whose style each piece is in: cross-validated, or by a model."""
+    from melograph.style.task import StyleTask
+
+    run.protect(*inputs, model, run.labels, outputs=[save])
+    task = StyleTask(
+        model=model,
+        why=why,
+        features=features,
+        split=split,
+        folds=folds,
+        seed=run.seed,
+        save=save,
+        first=first,
+        label_from=label_from,
+    )
+    if task.can_stream(scheduler) and run.streamed("classify", inputs, scheduler, model=model):
+        return
+    corpus = run.read(inputs, RESULT_SUFFIXES if task.cross_validates else TABLE_SUFFIXES)
+    _deliver(run, task, task.run(corpus))
+
+
+def _deliver(run: Run, task: "StyleTask", result: "StyleResult") -> None:
+    """Write the table, or print the summary that suits the task."""
     from melograph.cli import figures, summaries
 
-    if model and save:
-        raise UsageError("--save fits a new model, so it does not go with --model")
-    run.protect(*inputs, model, run.labels, outputs=[save])
-    if features and model and Path(model).is_file():
-        check_saved(model, "features", features, mg.StyleModel.load(model).weighting.features)
-    features = features or "full"
-    plain = model is not None and Path(model).is_file() and not (why or first or label_from)
-    if scheduler and not plain:
-        raise UsageError("--scheduler needs a saved --model, and no --why, --first or --label-from")
-    if plain and run.streamed("classify", inputs, scheduler, model=model):
-        return
-    corpus = run.read(inputs, TABLE_SUFFIXES if model or why else RESULT_SUFFIXES)
-    corpus = mg.openings(corpus, first) if first else corpus
-    corpus = corpus.labelled_by(label_from) if label_from else corpus
-    if model:
-        built_in = model in ("six", "corpus:six") and not Path(model).is_file()
-        fitted = mg.six_styles(features) if built_in else mg.StyleModel.load(model)
-        table = fitted.explain(corpus) if why else fitted.predict(corpus)
+    table, corpus, model, evaluation = result
+    if evaluation is not None:
         run.deliver(
-            table, lambda: summaries.attribution(table, fitted.explain(corpus) if len(corpus) == 1 else None)
+            table,
+            lambda: summaries.evaluation(evaluation),
+            lambda: figures.kinship(corpus, evaluation, task.features or "full"),
         )
-        return
-    result = None if why else mg.classify(corpus, features=features, split=split, folds=folds, seed=run.seed)
-    if save or why:
-        fitted = mg.train_style(corpus, features=features)
-    if save:
-        fitted.save(save)
-    if result is None:
-        run.deliver(fitted.markers(), lambda: summaries.by_label(fitted.markers()))
+        run.remark(repr(evaluation))
+    elif task.model is None:
+        run.deliver(table, lambda: summaries.by_label(table))
+    elif model is not None and len(corpus) == 1 and not task.why:
+        # The verdict on a single piece leaves room for its reasons.
+        run.deliver(table, lambda: summaries.attribution(table, model.explain(corpus)))
     else:
-        run.deliver(
-            result.table,
-            lambda: summaries.evaluation(result),
-            lambda: figures.kinship(corpus, result, features),
-        )
-        run.remark(repr(result))
+        run.deliver(table, lambda: summaries.attribution(table, None))
 
 
 @command("similar")
@@ -98,7 +104,5 @@ def similar(
     from melograph.cli.display import show
 
     table = mg.similar(run.read([piece]), run.read_also(among), count=count, features=features)
-    run.deliver(
-        table,
-        lambda: show(table if table["query"].n_unique() > 1 else table.drop("query"), rows=max(count, 30)),
-    )
+    shown = table if table["query"].n_unique() > 1 else table.drop("query")
+    run.deliver(table, lambda: show(shown, rows=max(count, _LEAST_ROWS)))

@@ -3,214 +3,291 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
-from melograph._util.arrays import Array, ratio
+from melograph._util.arrays import Array
+from melograph._util.errors import check_at_least
 from melograph._util.files import PathLike
-from melograph.corpus.corpus import Corpus
-from melograph.corpus.schema import Kinds
-from melograph.features.lines import melodies
-from melograph.features.views import VIEWS
+from melograph.features.lines import Lines, melodies
 from melograph.io.archive import read_archive, write_archive
+from melograph.io.inputs import CorpusLike, as_corpus
 from melograph.notices import about_pieces, tell
-from melograph.style.figures import ALL_VIEWS, BLOCK_SETS, BLOCKS, CODE_BITS, describe, occurrences
+from melograph.style.familiarity import N_PAIRS, Familiarity
+from melograph.style.model_file import KIND, VERSION, header_of, stored_features
+from melograph.style.reasons import places_of
 from melograph.style.weighting import Counts, Weighting
-
-KIND, VERSION = "style", 1
-_PAIRS = 25 * 25
-_STRANGEST_SHARE = 0.01
-
-
-def interval_pairs(corpus: Corpus) -> tuple[Array, Array]:
-    """Each two successive intervals of the melodies, as one of `_PAIRS` numbers, and their piece."""
-    lines = melodies(corpus)
-    steps, ends = np.clip(np.diff(lines.pitch, prepend=0), -12, 12) + 12, np.flatnonzero(lines.position >= 2)
-    return steps[ends - 1] * 25 + steps[ends], lines.owners[ends]
-
-
-def fit_familiarity(corpus: Corpus, labels: Array) -> tuple[Array, float]:
-    """Each label's bits for each pair of intervals, and the mean bits that 99% of its own pieces stay under."""
-    pairs, owners = interval_pairs(corpus)
-    counts = (
-        np.bincount(labels[owners] * _PAIRS + pairs, minlength=(labels.max() + 1) * _PAIRS).reshape(
-            -1, _PAIRS
-        )
-        + 0.1
-    )
-    _, place, own = np.unique(owners * _PAIRS + pairs, return_inverse=True, return_counts=True)
-    sizes = np.bincount(owners, minlength=len(corpus))
-    held_out = (counts[labels[owners], pairs] - own[place]) / (counts.sum(axis=1)[labels] - sizes)[owners]
-    bits = np.bincount(owners, -np.log2(held_out), len(corpus))[sizes > 0] / sizes[sizes > 0]
-    return -np.log2(counts / counts.sum(axis=1, keepdims=True)), float(
-        np.quantile(bits, 1 - _STRANGEST_SHARE)
-    ) if len(bits) else 0
 
 
 @dataclass(frozen=True, repr=False)
 class StyleModel:
-    """`coef` and `shares` have a row for each label: a figure's weight, and the share of pieces that have it."""
+    """A style classifier, as `train_style` fits it or `StyleModel.load` reads it.
+
+    Attributes
+    ----------
+    labels : list of str
+        The styles that it tells apart, in alphabetical order.
+    weighting : Weighting
+        The figures that it counts, and how it turns their counts into a vector.
+    coef : array of float, shape (labels, figures)
+    intercept : array of float, shape (labels,)
+        With a piece's vector, these give the natural log of each label's probability, up to a constant.
+    shares : array of float, shape (labels, figures)
+        The share of each label's training pieces that have each figure.
+    familiarity : Familiarity
+        What the training melodies were like.
+
+    Examples
+    --------
+    >>> import melograph as mg
+    >>> songs = mg.read("corpus:kinder")[:6].with_columns(label=pl.Series(["odd", "even"] * 3))
+    >>> mg.train_style(songs, features="pitch")
+    <StyleModel: pitch features; even, odd>
+    """
 
     labels: list[str]
     weighting: Weighting
     coef: Array
     intercept: Array
     shares: Array
-    pair_bits: Array
-    strange_bits: float
+    familiarity: Familiarity
 
     def __repr__(self) -> str:
-        return f"<StyleModel: {self.weighting.features} features; {', '.join(self.labels)}>"
+        return f"<StyleModel: {self.features} features; {', '.join(self.labels)}>"
 
-    def predict(self, corpus: Corpus) -> pl.DataFrame:
-        """A row for each piece: `predicted`, its `probability`, and that of each label as `p_<label>`.
+    @property
+    def features(self) -> str:
+        """The choice of `features` with which it was trained."""
+        return self.weighting.features.name
 
-        `unfamiliar` marks a melody whose pairs of intervals fit every label worse than 99% of the training
-        pieces fit their own. Probabilities only choose among the labels, so trust them little there.
+    def predict(self, corpus: CorpusLike) -> pl.DataFrame:
+        """Attribute each piece.
+
+        Parameters
+        ----------
+        corpus : Corpus, path or table of notes
+
+        Returns
+        -------
+        DataFrame
+            A row for each piece: `predicted`, its `probability`, and that of each label as `p_<label>`.
+            `unfamiliar` marks a melody whose pairs of intervals fit every label worse than 99% of the training pieces
+            fit their own. Probabilities only choose among the labels, so trust them little there. A melody of under
+            three notes gets a `reason` and no verdict.
+
+        Examples
+        --------
+        >>> import melograph as mg
+        >>> songs = mg.read("corpus:kinder")[:6].with_columns(label=pl.Series(["odd", "even"] * 3))
+        >>> verdict = mg.train_style(songs).predict(songs[0]).row(0, named=True)
+        >>> round(verdict["p_odd"] + verdict["p_even"], 6)
+        1.0
         """
-        scores = (
-            self.weighting.vectors(Counts.of(corpus, self.weighting.features)) @ self.coef.T + self.intercept
+        lines = melodies(as_corpus(corpus))
+        scores = self._scores(self._vectors(lines))
+        # Less the highest score, so that no exponential overflows.
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        probabilities = odds / odds.sum(axis=1, keepdims=True)
+        bits = self.familiarity.least_bits(lines)
+
+        table = lines.corpus.pieces.select("piece", "label").with_columns(
+            predicted=pl.Series(self.labels)[probabilities.argmax(axis=1)],
+            probability=probabilities.max(axis=1),
+            unfamiliar=bits > self.familiarity.strange_bits,
+            **{f"p_{label}": probabilities[:, place] for place, label in enumerate(self.labels)},
         )
-        p = np.exp(scores - scores.max(axis=1, keepdims=True))
-        p /= p.sum(axis=1, keepdims=True)
-        pairs, owners = interval_pairs(corpus)
-        sizes = np.bincount(owners, minlength=len(corpus))
-        least = np.min([np.bincount(owners, bits[pairs], len(corpus)) for bits in self.pair_bits], axis=0)
-        table = corpus.pieces.select("piece", "label").with_columns(
-            predicted=pl.Series(self.labels)[p.argmax(axis=1)],
-            probability=p.max(axis=1),
-            unfamiliar=ratio(least, sizes) > self.strange_bits,
-            **{f"p_{label}": p[:, place] for place, label in enumerate(self.labels)},
-        )
-        enough = pl.lit(pl.Series(sizes > 0))
+        is_too_short = pl.lit(pl.Series(np.isnan(bits)))
         table = table.with_columns(
-            pl.when(enough).then(pl.exclude("piece", "label")),
-            reason=pl.when(~enough).then(pl.lit("too short: fewer than three melody notes")),
+            pl.when(~is_too_short).then(pl.exclude("piece", "label")),
+            reason=pl.when(is_too_short).then(pl.lit("too short: fewer than three melody notes")),
         )
         tell(*about_pieces("unfamiliar", table.filter("unfamiliar")["piece"].to_list()))
         return table
 
-    def _described(self, columns: Array) -> dict[str, list[str]]:
-        keys = self.weighting.keys[columns].tolist()
-        first_order = self.weighting.features == "first-order"
-        pairs = [("degrees", f"{key // 12} {key % 12}") if first_order else describe(key) for key in keys]
-        return {"view": [view for view, _ in pairs], "figure": [figure for _, figure in pairs]}
-
     def markers(self, count: int = 10) -> pl.DataFrame:
-        """The figures that most mark each label: by weight, times how many more of its pieces have them."""
+        """The figures that most mark each label: by weight, times how many more of its pieces have them.
+
+        Parameters
+        ----------
+        count : int
+            How many to list for each label.
+
+        Returns
+        -------
+        DataFrame
+            `label`, `view`, `figure`, its `weight`, the `share` of the label's pieces that have it, and the mean of
+            the other labels' shares as `share_elsewhere`.
+
+        Examples
+        --------
+        >>> import melograph as mg
+        >>> songs = mg.read("corpus:kinder")[:6].with_columns(label=pl.Series(["odd", "even"] * 3))
+        >>> mg.train_style(songs).markers(2)["label"].to_list()
+        ['even', 'even', 'odd', 'odd']
+        """
+        check_at_least("`count`", count, 1)
         tables = []
         for place, label in enumerate(self.labels):
-            own, others = self.shares[place], np.delete(self.shares, place, axis=0).mean(axis=0)
-            best = np.argsort(-self.coef[place] * np.maximum(own - others, 0), kind="stable")[:count]
-            numbers = {"weight": self.coef[place, best], "share": own[best], "share_elsewhere": others[best]}
-            tables.append(pl.DataFrame({"label": label, **self._described(best), **numbers}))
+            share = self.shares[place]
+            share_elsewhere = np.delete(self.shares, place, axis=0).mean(axis=0)
+            strength = self.coef[place] * np.maximum(share - share_elsewhere, 0)
+            best = np.argsort(-strength, kind="stable")[:count]
+            columns = {
+                "label": label,
+                **self._described(best),
+                "weight": self.coef[place, best],
+                "share": share[best],
+                "share_elsewhere": share_elsewhere[best],
+            }
+            tables.append(pl.DataFrame(columns))
         return pl.concat(tables)
 
-    def explain(self, corpus: Corpus, count: int = 10) -> pl.DataFrame:
+    def explain(self, corpus: CorpusLike, count: int = 10) -> pl.DataFrame:
         """The figures that most put each piece's label ahead of the runner-up, with the bars where they start.
 
-        `weight` is a figure's share of the natural log of the odds between the two. In a performance with no beat,
-        `bars` is empty and `seconds` gives the places.
+        Parameters
+        ----------
+        corpus : Corpus, path or table of notes
+        count : int
+            The most to list for each piece.
+
+        Returns
+        -------
+        DataFrame
+            `piece`, `predicted`, the runner-up as `against`, `view`, `figure`, `weight`, `bars` and `seconds`.
+            `weight` is a figure's part of the natural log of the odds between the two labels. In a performance with
+            no beat, `bars` is empty and `seconds` gives the places.
+
+        Examples
+        --------
+        >>> import melograph as mg
+        >>> songs = mg.read("corpus:kinder")[:6].with_columns(label=pl.Series(["odd", "even"] * 3))
+        >>> mg.train_style(songs).explain(songs[0], 1).select("predicted", "against").rows()
+        [('odd', 'even')]
         """
-        vectors, tables = self.weighting.vectors(Counts.of(corpus, self.weighting.features)), []
-        for piece, ranking in enumerate(np.argsort(-(vectors @ self.coef.T + self.intercept), axis=1)):
-            span = slice(*vectors.indptr[piece : piece + 2])
-            columns, (first, second) = vectors.indices[span], ranking[:2]
-            weights = vectors.data[span] * (self.coef[first, columns] - self.coef[second, columns])
-            best = np.argsort(-weights, kind="stable")[: min(count, (weights > 0).sum())]
-            names = {
-                "piece": corpus.pieces["piece"][piece],
-                "predicted": self.labels[first],
-                "against": self.labels[second],
-            }
-            found = {
-                **self._described(columns[best]),
-                "weight": weights[best],
-                **self._places(corpus[piece], columns[best]),
-            }
-            kinds: Kinds = {
-                "view": pl.String,
-                "figure": pl.String,
-                "weight": pl.Float64,
-                "bars": pl.List(pl.Int64),
-                "seconds": pl.List(pl.Float64),
-            }
-            tables.append(
-                pl.DataFrame(found, kinds).select(*(pl.lit(v).alias(k) for k, v in names.items()), pl.all())
-            )
-        return pl.concat(tables)
+        check_at_least("`count`", count, 1)
+        lines = melodies(as_corpus(corpus))
+        vectors = self._vectors(lines)
+        ranking = np.argsort(-self._scores(vectors), axis=1, kind="stable")
+        winners = ranking[:, 0]
+        runners_up = ranking[:, 1]
+        pieces, columns, weights = self._deciding_figures(vectors, winners, runners_up, count)
 
-    def _places(self, piece: Corpus, columns: Array) -> dict[str, list[Any]]:
-        nowhere = [None] * len(columns)
-        if piece.pieces["barred"][0]:
-            return {"bars": self._starts(piece, columns, piece.metre().bar), "seconds": nowhere}
-        return {"bars": nowhere, "seconds": self._starts(piece, columns, piece.seconds().round(1))}
-
-    def _starts(self, piece: Corpus, columns: Array, places: Array) -> list[list[float]]:
-        """For each figure, the distinct `places` of the notes at which it starts."""
-        keys = self.weighting.keys[columns].tolist()
-        if self.weighting.features == "first-order":
-            degrees = VIEWS["degree"].of(lines := melodies(piece))
-            return [
-                np.unique(places[lines.rows[:-1]][degrees[:-1] * 12 + degrees[1:] == key]).tolist()
-                for key in keys
-            ]
-        found = {
-            block: (on, ends, codes)
-            for block, on, ends, codes in occurrences(piece, [key >> CODE_BITS for key in keys])
+        labels = pl.Series(self.labels)
+        reasons = {
+            "piece": lines.corpus.pieces["piece"][pieces],
+            "predicted": labels[winners[pieces]],
+            "against": labels[runners_up[pieces]],
+            **self._described(columns),
+            "weight": weights,
         }
-        result = []
-        for block, code in (divmod(key, 1 << CODE_BITS) for key in keys):
-            (lines, ends, codes), (view, length) = found[block], BLOCKS[block]
-            result.append(
-                np.unique(
-                    places[lines.rows[ends[codes == code] + 1 - length - ALL_VIEWS[view].reach]]
-                ).tolist()
-            )
-        return result
+        places = places_of(lines, self.weighting.features, pieces, self.weighting.keys[columns])
+        return pl.DataFrame(reasons).hstack(places)
 
     def save(self, path: PathLike) -> None:
+        """Write the model to one file of plain arrays, which names the features that it counts.
+
+        Parameters
+        ----------
+        path : path
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> import melograph as mg
+        >>> songs = mg.read("corpus:kinder")[:6].with_columns(label=pl.Series(["odd", "even"] * 3))
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     mg.train_style(songs).save(f"{folder}/songs.model")
+        """
         header = {
             "labels": self.labels,
-            "features": self.weighting.features,
-            "strange_bits": self.strange_bits,
+            "strange_bits": self.familiarity.strange_bits,
+            **header_of(self.weighting.features),
         }
-        arrays = {name: getattr(self, name) for name in ("coef", "intercept", "shares", "pair_bits")}
-        write_archive(
-            path,
-            KIND,
-            VERSION,
-            header,
-            arrays | {"keys": self.weighting.keys, "rarity": self.weighting.rarity},
-        )
+        arrays = {
+            "coef": self.coef,
+            "intercept": self.intercept,
+            "shares": self.shares,
+            "pair_bits": self.familiarity.pair_bits,
+            "keys": self.weighting.keys,
+            "rarity": self.weighting.rarity,
+        }
+        write_archive(path, KIND, VERSION, header, arrays)
 
     @classmethod
     def load(cls, path: PathLike) -> StyleModel:
+        """Read a model that this or an earlier release saved. It gives the values that it gave then.
+
+        Parameters
+        ----------
+        path : path
+
+        Returns
+        -------
+        StyleModel
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> import melograph as mg
+        >>> songs = mg.read("corpus:kinder")[:6].with_columns(label=pl.Series(["odd", "even"] * 3))
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     mg.train_style(songs).save(f"{folder}/songs.model")
+        ...     StyleModel.load(f"{folder}/songs.model")
+        <StyleModel: full features; even, odd>
+        """
         with read_archive(path, KIND, VERSION) as (header, arrays):
-            weighting = Weighting(header["features"], arrays.pop("keys"), arrays.pop("rarity"))
-            model = cls(
-                [str(label) for label in header["labels"]],
-                weighting,
-                strange_bits=float(header["strange_bits"]),
-                **arrays,
-            )
-            labels, figures = len(model.labels), len(weighting.keys)
-            shapes = [
-                array.shape
-                for array in (model.coef, model.shares, model.intercept, model.pair_bits, weighting.rarity)
-            ]
-            known = weighting.features in (
-                "first-order",
-                *BLOCK_SETS,
-            ) and weighting.keys.max() >> CODE_BITS < len(BLOCKS)
-            if not known or shapes != [
-                (labels, figures),
-                (labels, figures),
-                (labels,),
-                (labels, _PAIRS),
-                (figures,),
-            ]:
+            features, keys = stored_features(header, arrays["keys"])
+            labels = [str(label) for label in header["labels"]]
+            shapes = {
+                "coef": (len(labels), len(keys)),
+                "intercept": (len(labels),),
+                "shares": (len(labels), len(keys)),
+                "pair_bits": (len(labels), N_PAIRS),
+                "rarity": (len(keys),),
+            }
+            if any(arrays[name].shape != shape for name, shape in shapes.items()):
                 raise ValueError("its parts do not fit together")
-            return model
+            return cls(
+                labels=labels,
+                weighting=Weighting(features, keys, arrays["rarity"]),
+                coef=arrays["coef"],
+                intercept=arrays["intercept"],
+                shares=arrays["shares"],
+                familiarity=Familiarity(arrays["pair_bits"], float(header["strange_bits"])),
+            )
+
+    def _vectors(self, lines: Lines) -> csr_array:
+        return self.weighting.vectors(Counts.from_melodies(lines, self.weighting.features))
+
+    def _scores(self, vectors: csr_array) -> Array:
+        scores: Array = vectors @ self.coef.T + self.intercept
+        return scores
+
+    def _described(self, columns: Array) -> dict[str, pl.Series]:
+        """The `view` and `figure` of some columns, in words."""
+        words = [self.weighting.features.describe(key) for key in self.weighting.keys[columns].tolist()]
+        return {
+            "view": pl.Series([title for title, _ in words], dtype=pl.String),
+            "figure": pl.Series([figure for _, figure in words], dtype=pl.String),
+        }
+
+    def _deciding_figures(
+        self, vectors: csr_array, winners: Array, runners_up: Array, count: int
+    ) -> tuple[Array, Array, Array]:
+        """The piece, column and weight of up to `count` figures a piece that speak for its winner, strongest first."""
+        pieces = []
+        columns = []
+        weights = []
+        for piece, (winner, runner_up) in enumerate(zip(winners, runners_up, strict=True)):
+            own = slice(vectors.indptr[piece], vectors.indptr[piece + 1])
+            present = vectors.indices[own]
+            lead = vectors.data[own] * (self.coef[winner, present] - self.coef[runner_up, present])
+            best = np.argsort(-lead, kind="stable")[:count]
+            best = best[lead[best] > 0]
+            pieces.append(np.full(len(best), piece))
+            columns.append(present[best])
+            weights.append(lead[best])
+        return np.concatenate(pieces), np.concatenate(columns), np.concatenate(weights)

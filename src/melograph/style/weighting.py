@@ -7,70 +7,120 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from melograph._util.arrays import Array, owners_of
+from melograph._util.arrays import Array, cross_counts, owners_of, ratio
+from melograph._util.errors import UsageError
+from melograph.choices import Features
 from melograph.corpus.corpus import Corpus
-from melograph.graphs.build import graph
-from melograph.style.figures import ALL_VIEWS, BLOCKS, CODE_BITS, count_figures
-
-_VIEW_OF_BLOCK = np.array([list(ALL_VIEWS).index(name) for name, _ in BLOCKS])
+from melograph.features.lines import Lines, melodies
+from melograph.style.blocks import CODE_BITS, FeatureSet, feature_set
+from melograph.style.figures import count_figures, find_figures
 
 
 @dataclass(frozen=True)
 class Counts:
-    """Raw features of pieces. Making them learns nothing, so folds can share them."""
+    """Raw features of pieces. Making them learns nothing, so folds can share them.
 
-    features: str
+    Attributes
+    ----------
+    features : FeatureSet
+    keys : array of int, shape (figures,)
+        The figure of each column, rising.
+    matrix : sparse array of float, shape (pieces, figures)
+        How often each piece has each figure. First-order features are the probabilities of transitions instead.
+    """
+
+    features: FeatureSet
     keys: Array
     matrix: csr_array
 
     @classmethod
-    def of(cls, corpus: Corpus, features: str) -> Counts:
-        if features == "first-order":
-            corpus.require_notes()
-            return cls(
-                features, np.arange(144), csr_array(graph(corpus, preset="melody").tables().reshape(-1, 144))
-            )
-        keys, matrix = count_figures(corpus, features)
+    def of(cls, corpus: Corpus, features: Features) -> Counts:
+        """The features of a corpus, with the views that are registered now."""
+        chosen = feature_set(features)
+        corpus.require_notes()
+        return cls.from_melodies(melodies(corpus), chosen)
+
+    @classmethod
+    def from_melodies(cls, lines: Lines, features: FeatureSet) -> Counts:
+        """Exactly these features, of the corpus whose melodies are given."""
+        if features.is_first_order:
+            table = _transition_table(lines, features)
+            return cls(features, np.arange(table.shape[1]), csr_array(table))
+        keys, matrix = count_figures(lines, features.blocks)
         return cls(features, keys, matrix.tocsr())
 
     def __getitem__(self, pieces: Array) -> Counts:
         return Counts(self.features, self.keys, self.matrix[pieces])
 
     def under(self, keys: Array) -> csr_array:
-        """The counts in the columns of other keys, without the figures that those lack."""
-        place = np.searchsorted(keys, self.keys).astype(np.int32)
-        place[np.append(keys, -1)[place] != self.keys] = -1
-        columns = place[self.matrix.indices]
-        kept = np.flatnonzero(columns >= 0)
-        offsets = np.searchsorted(kept, self.matrix.indptr).astype(np.int32)
-        return csr_array((self.matrix.data[kept], columns[kept], offsets), (self.matrix.shape[0], len(keys)))
+        """The counts in the columns of other rising keys, without the figures that those lack."""
+        absent = -1
+        new_column = np.searchsorted(keys, self.keys).astype(np.int32)
+        # A key beyond the last is placed after the end, so something must stand there.
+        new_column[np.append(keys, absent)[new_column] != self.keys] = absent
+
+        columns = new_column[self.matrix.indices]
+        kept = np.flatnonzero(columns != absent)
+        row_offsets = np.searchsorted(kept, self.matrix.indptr).astype(np.int32)
+        shape = (self.matrix.shape[0], len(keys))
+        return csr_array((self.matrix.data[kept], columns[kept], row_offsets), shape)
+
+
+def _transition_table(lines: Lines, features: FeatureSet) -> Array:
+    """Shape (pieces, 144): the probability that each degree goes on to each."""
+    (pairs,) = find_figures(lines, features.blocks)
+    n_pieces = len(lines.corpus)
+    n_degrees = features.blocks[0].n_values
+    counts = cross_counts(pairs.owners, pairs.codes, (n_pieces, n_degrees**2))
+    tables = counts.reshape(n_pieces, n_degrees, n_degrees)
+    return ratio(tables, tables.sum(axis=2, keepdims=True), 0).reshape(counts.shape)
 
 
 @dataclass(frozen=True)
 class Weighting:
-    """The figures that at least `least` training pieces have, and how rare each is."""
+    """The figures worth using, and how much each counts.
 
-    features: str
+    Attributes
+    ----------
+    features : FeatureSet
+    keys : array of int, shape (figures,)
+        Rising.
+    rarity : array of float, shape (figures,)
+        The inverse document frequency: 1 for a figure that every piece has, and more the fewer do.
+    """
+
+    features: FeatureSet
     keys: Array
     rarity: Array
 
     @classmethod
     def fit(cls, counts: Counts, least: int = 2) -> Weighting:
-        if counts.features == "first-order":
+        """Keep the figures that `least` pieces have, or if there are none, those that most pieces have."""
+        if counts.features.is_first_order:
             return cls(counts.features, counts.keys, np.ones(len(counts.keys)))
-        pieces = np.bincount(counts.matrix.indices, minlength=len(counts.keys))
-        kept = pieces >= min(least, pieces.max(initial=1))
-        return cls(
-            counts.features, counts.keys[kept], np.log((1 + counts.matrix.shape[0]) / (1 + pieces[kept])) + 1
-        )
+
+        n_pieces = counts.matrix.shape[0]
+        n_holders = np.bincount(counts.matrix.indices, minlength=len(counts.keys))
+        kept = n_holders >= min(least, n_holders.max(initial=1))
+        # Smoothed as if one more piece held every figure.
+        rarity = np.log((1 + n_pieces) / (1 + n_holders[kept])) + 1
+        return cls(counts.features, counts.keys[kept], rarity)
 
     def vectors(self, counts: Counts) -> csr_array:
+        """Shape (pieces, figures). Within each family of blocks a row has length 1, or is empty."""
+        if counts.features != self.features:
+            raise UsageError("these counts are of other features than the weighting was fitted on")
         matrix = counts.under(self.keys)
-        if self.features == "first-order":
+        if self.features.is_first_order:
             return matrix
-        values = (1 + np.log(matrix.data)) * self.rarity[matrix.indices]
-        cell = (
-            owners_of(matrix.indptr) * len(ALL_VIEWS) + _VIEW_OF_BLOCK[self.keys >> CODE_BITS][matrix.indices]
-        )
-        matrix.data = values / np.sqrt(np.bincount(cell, values * values))[cell]
+
+        # By its logarithm, so that a figure repeated all through a piece does not drown the rest.
+        weights = (1 + np.log(matrix.data)) * self.rarity[matrix.indices]
+
+        families = list(dict.fromkeys(block.family for block in self.features.blocks))
+        family_of_block = np.array([families.index(block.family) for block in self.features.blocks])
+        family_of_column = family_of_block[self.keys >> CODE_BITS]
+        piece_and_family = owners_of(matrix.indptr) * len(families) + family_of_column[matrix.indices]
+        lengths = np.sqrt(np.bincount(piece_and_family, weights * weights))
+        matrix.data = weights / lengths[piece_and_family]
         return matrix
