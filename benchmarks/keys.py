@@ -16,7 +16,7 @@ from clock import cpu_seconds, report
 import melograph as mg
 from melograph.io import builtin
 from melograph.studies.keys import cross_validated
-from melograph.tonality.home import PROFILES
+from melograph.theory.profiles import MAJOR_RATINGS, MINOR_RATINGS
 
 
 def profile_hmm(notes, profiles, cost):
@@ -62,7 +62,8 @@ fitted, folder = mg.built_in_annotations(), Path(sys.argv[1])
 preludes = mg.read_annotations(mg.read(folder), folder)
 held_out = cross_validated(fitted, 0, None)
 # The HMM gets its profiles from the same analyses, and for each corpus the cost of a change that suits it best.
-profiles, known = PROFILES.copy(), fitted.keys >= 0
+profiles = np.array([MAJOR_RATINGS, MINOR_RATINGS])
+known = fitted.keys >= 0
 degrees = (fitted.corpus.notes["pitch"] - fitted.keys) % 12
 np.add.at(profiles, (fitted.keys[known] // 12, degrees[known]), 1)
 profiles /= profiles.sum(axis=1, keepdims=True)

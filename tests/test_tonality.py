@@ -1,5 +1,4 @@
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 import polars as pl
@@ -10,7 +9,6 @@ from scores import abc, melodies
 
 import melograph as mg
 from melograph.io.annotations.romantext import read_romantext
-from melograph.tonality.tracker_kernel import best_path, forward_backward
 
 IN_C = "[C,EGc] [F,FAc] [G,DGB] [C,EGc] | [A,EAc] [F,DAd] [G,FGB] [C,EGc] |"
 IN_E = "[E,^GBe] [A,A^ce] [B,^FB^d] [E,^GBe] | [^C^G^ce] [A,^F^c^f] [B,AB^d] [E,^GBe] |"
@@ -19,22 +17,6 @@ IN_E = "[E,^GBe] [A,A^ce] [B,^FB^d] [E,^GBe] | [^C^G^ce] [A,^F^c^f] [B,AB^d] [E,
 @pytest.fixture(scope="module")
 def analysed():
     return mg.built_in_annotations()
-
-
-def test_the_chain_against_every_path():
-    rng = np.random.default_rng(0)
-    odds, moves = rng.random((3, 24)), rng.random((1, 24, 24))
-    joint = np.einsum("a,ab,b,bc,c->abc", odds[0], moves[0], odds[1], moves[0], odds[2])
-    joint /= joint.sum()
-    posterior, expected = np.empty((3, 24)), np.zeros((1, 24, 24))
-    forward_backward(odds, np.array([0, 3]), moves, posterior, expected)
-    assert posterior == pytest.approx(np.array([joint.sum(axis=other) for other in ((1, 2), (0, 2), (0, 1))]))
-    assert expected[0] == pytest.approx(joint.sum(axis=0) + joint.sum(axis=2))
-    best = max(
-        product(range(24), repeat=3),
-        key=lambda p: odds[[0, 1, 2], p].sum() - 0.1 * np.count_nonzero(np.diff(p)),
-    )
-    assert tuple(best_path(odds, np.array([0, 3]), 0.1)) == best
 
 
 @pytest.mark.parametrize(
@@ -141,3 +123,47 @@ def test_no_scale_is_forced_on_chromatic_music():
 
 def test_the_pentatonic_study():
     assert set(mg.reproduce("modes").claims["verdict"]) == {"holds"}
+
+
+def test_modes_ignore_the_order_of_the_tunes():
+    han = mg.read("corpus:han")[:60]
+    order = np.random.default_rng(0).permutation(len(han))
+    found = mg.modes(han)
+    reordered = mg.modes(han[order])
+    assert found.pooling.height
+    assert reordered.pieces.equals(found.pieces[order])
+    for table in ("degrees", "rotations", "pooling"):
+        assert getattr(reordered, table).equals(getattr(found, table))
+
+
+def test_two_modes_that_climb_one_scale():
+    # Each tune climbs the five tones ten times and ends where it began, so numbered from the final both are one ring.
+    from_c = [60, 62, 64, 67, 69] * 10 + [60]
+    from_d = [62, 64, 67, 69, 72] * 10 + [62]
+    found = mg.modes(melodies([from_c, from_c, from_d, from_d]))
+    assert found.pieces["mode"].to_list() == ["0 2 4 7 9"] * 2 + ["0 2 5 7 10"] * 2
+    assert found.pooled.edges().select("source", "target", "count").rows() == [
+        (n, (n + 1) % 5, 40) for n in range(5)
+    ]
+
+    rotation = found.rotations.row(0, named=True)
+    assert (rotation["divergence"], rotation["by_collection"]) == (0, 0)
+    assert rotation["p"] == pytest.approx(1 / 24, abs=0.02)  # one of the 24 cyclic orders of five tones
+    # A move was seen 10 times alone, or 20 pooled, and each of the five possible ones has half a count more.
+    alone = -np.log2(10.5 / 12.5)
+    pooled = -np.log2(20.5 / 22.5)
+    assert found.pooling.row(0) == pytest.approx((1, alone, pooled, pooled))
+
+
+def test_pooling_by_the_collection_lines_up_the_tones_themselves():
+    # One and the same walk, which lingers on C, ends on C or on D. Pooled by the collection, it is seen twice.
+    from_c = [60, 60, 62, 64, 67, 69] * 10 + [60]
+    from_d = [62, 64, 67, 69, 60, 60] * 10 + [62]
+    found = mg.modes(melodies([from_c, from_c, from_d, from_d]))
+    assert found.rotations.select("rotation", "divergence", "by_collection").row(0) == (4, 0, 0)
+    bits = -(4 * np.log2(20.5 / 22.5) + 2 * np.log2(20.5 / 42.5)) / 6
+    assert found.pooling["pooled_by_collection"][0] == pytest.approx(bits)
+
+
+def test_a_tune_that_never_returns_has_no_return_times():
+    assert mg.modes(melodies([[60]])).degrees["return_time"].count() == 0

@@ -1,45 +1,74 @@
 """Commands about keys and modes."""
 
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
 import melograph as mg
+from melograph._util.errors import UsageError
 from melograph.choices import FIGURE_SUFFIXES, RESULT_SUFFIXES, KeyMethod
 from melograph.cli.app import command
-from melograph.cli.options import (
-    Inputs,
-)
+from melograph.cli.options import Inputs
 from melograph.cli.run import Run
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @command("keys")
 def keys(
     run: Run,
     inputs: Inputs,
-    method: KeyMethod = "tracker",
-    order: Annotated[int, Option(min=1, metavar="K", help="communities: notes that a node remembers.")] = 2,
+    method: Annotated[
+        KeyMethod, Option(help="Follow the key beat by beat, or group the melody's graph.")
+    ] = "tracker",
+    order: Annotated[
+        int | None, Option(min=1, metavar="K", help="communities: notes that a node remembers.  [default: 2]")
+    ] = None,
+    tracker: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A tracker saved by Tracker.save, in place of the shipped one."),
+    ] = None,
     per_note: Annotated[bool, Option("--per-note", help="A row for each note, not each region.")] = False,
     annotations: Annotated[
         str | None,
-        Option(metavar="PATH", help="Score against RomanText analyses: a file, a folder or corpus:NAME."),
+        Option(
+            metavar="PATH", help="Score against RomanText or DCML analyses: a file, a folder or corpus:NAME."
+        ),
     ] = None,
 ) -> None:
     """Find each piece's key regions."""
-    from melograph.cli import figures, summaries
+    from melograph.cli import summaries
+    from melograph.cli.display import say
+    from melograph.tonal_analysis.regions import KeyFinder
 
-    run.protect(annotations)
-    corpus, per_note = run.read(inputs, RESULT_SUFFIXES), per_note or run.suffix in FIGURE_SUFFIXES
-    if annotations:
+    # This refuses options that clash, and a damaged tracker, before any score is read.
+    finder = KeyFinder.of(method, order, tracker)
+    options: dict[str, Any] = {"method": method, "order": order, "tracker": finder.tracker, "seed": run.seed}
+    run.protect(annotations, tracker)
+    corpus = run.read(inputs, RESULT_SUFFIXES)
+    # A piano roll needs every note.
+    per_note = per_note or run.suffix in FIGURE_SUFFIXES
+
+    agreement = ""
+    if annotations is not None:
         analysed = mg.read_annotations(corpus, annotations)
-        scores = mg.score_keys(analysed, method=method, order=order, seed=run.seed)
-        run.remark(summaries.key_means(scores))
+        scores = mg.score_keys(analysed, **options)
+        agreement = summaries.key_means(scores)
+        run.remark(agreement)
         if not per_note:
             run.deliver(scores, lambda: summaries.key_scores(scores))
             return
         corpus = analysed.corpus
-    table = mg.keys(corpus, method=method, order=order, per_note=per_note, seed=run.seed)
-    run.deliver(table, lambda: summaries.keys(table), lambda: figures.rolls(table, mg.plot_keys))
+    table = mg.keys(corpus, per_note=per_note, **options)
+
+    def summary() -> None:
+        summaries.keys(table)
+        if agreement:
+            say(agreement)
+
+    run.deliver(table, summary, lambda: _figure(table))
 
 
 @command("modes")
@@ -47,11 +76,29 @@ def modes(
     run: Run,
     inputs: Inputs,
     table: Annotated[
-        Literal["degrees", "pieces", "rotations", "pooling"], Option(help="What -o writes.")
-    ] = "degrees",
+        Literal["degrees", "pieces", "rotations", "pooling"] | None,
+        Option(help="The table to show or write.  [default: a summary; with -o, degrees]"),
+    ] = None,
 ) -> None:
     """Tell structural tones from ornamental ones, and group melodies into modes."""
-    from melograph.cli import figures, summaries
+    from melograph.cli import summaries
+    from melograph.cli.display import show
 
+    if run.suffix in FIGURE_SUFFIXES and table not in (None, "degrees"):
+        raise UsageError(f"--table {table} has no figure; write it as .csv, .parquet or .json")
     found = mg.modes(run.read(inputs, RESULT_SUFFIXES), seed=run.seed)
-    run.deliver(getattr(found, table), lambda: summaries.modes(found), lambda: figures.modes(found))
+    chosen = getattr(found, table or "degrees")
+
+    def summary() -> None:
+        if table is None or chosen.is_empty():
+            summaries.modes(found)
+        else:
+            show(chosen)
+
+    run.deliver(chosen, summary, lambda: _figure(found))
+
+
+def _figure(result: Any) -> "Figure":
+    from melograph.plots.layouts import figure
+
+    return figure(result)

@@ -1,42 +1,54 @@
 """Modes, found from return times with no scale supplied."""
 
-import logging
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 import polars as pl
-from scipy.special import rel_entr
 
-from melograph._util.arrays import Array, ratio
-from melograph._util.seeds import generator
-from melograph.corpus.corpus import Corpus
+from melograph._util.arrays import Array, cross_counts
+from melograph.corpus.order import id_order
 from melograph.features.lines import Lines, melodies
+from melograph.features.ngrams import NO_RUN, run_codes
 from melograph.graphs.build import graph, graph_from_matrices
 from melograph.graphs.graphs import Graphs
-from melograph.measures.components import largest_component
-from melograph.measures.walk import walk_values
+from melograph.io.inputs import CorpusLike, as_corpus
+from melograph.measures.structure import analyze_nodes
+from melograph.notices import Notice, tell
+from melograph.tonal_analysis.rotations import Mode, pooling_table, rotation_table
+from melograph.tonal_analysis.scales import shared_scale
 
-# Ornamental tones return at least this many times more rarely than the rarest structural one.
-GAP = 5.0
-# A tune is in a mode if this share of its notes, and its last, are structural.
+# A tune is in a mode if this share of its notes, and its last, are structural. The rest allows for ornaments.
 _FITTING_SHARE = 0.95
-_FEWEST_TONES = 3
-_TUNES_A_MODE = (1, 2, 5, 20)
-_DRAWS = 999
+_NOT_STRUCTURAL = -1
 
 
 @dataclass(frozen=True, repr=False)
 class Modes:
-    """A mode is named by its structural tones, in semitones above the final.
+    """The result of `modes`. A mode is named by its structural tones, in semitones above the final: "0 2 4 7 9".
 
-    degrees: for each mode and degree, the mean `return_time` in notes, and whether it is `structural`.
-    pieces: each piece's `final` (a pitch class) and `mode`, null where it fits none.
-    graphs: each mode's pooled graph of degrees.
-    pooled: the modes' one shared graph, with structural tones numbered from the final.
-    rotations: for each pair of modes, the `rotation` of those numbers that brings their graphs closest, its
-        Jensen-Shannon `divergence` in bits, and `p`, the share of random renumberings that do as well.
-    pooling: held-out bits a note from a few tunes a mode: alone, and pooled by the final or by the collection.
+    Attributes
+    ----------
+    degrees : polars.DataFrame
+        For each mode and degree, the mean `return_time` in notes, and whether it is `structural`.
+    pieces : polars.DataFrame
+        Each piece's `final` (a pitch class) and `mode`, which is null where it fits none.
+    graphs : Graphs
+        Each mode's pooled graph of degrees.
+    pooled : Graphs or None
+        The modes' one shared graph, with structural tones numbered from the final. None if no scale was found.
+    rotations : polars.DataFrame
+        For each pair of modes, the `rotation` of those numbers that brings their graphs closest, and its
+        Jensen-Shannon `divergence` in bits. Beside it are the divergence with the scale's tones lined up
+        (`by_collection`), the median for random renumberings (`by_chance`), and the share `p` of those that do as well.
+    pooling : polars.DataFrame
+        Held-out bits a note from a few tunes a mode: alone, and pooled by the final or by the collection.
+
+    Examples
+    --------
+    >>> pitches = [62, 64, 67, 69, 60] * 4
+    >>> found = modes(pl.DataFrame({"onset": range(20), "duration": 1, "pitch": pitches}))
+    >>> found.degrees.filter("structural")["return_time"].round(6).to_list()
+    [5.0, 5.0, 5.0, 5.0, 5.0]
     """
 
     degrees: pl.DataFrame
@@ -50,161 +62,106 @@ class Modes:
         return repr(self.pieces["mode"].value_counts(sort=True))
 
 
-def _structural(return_times: Array, notes: float) -> Array:
-    """The tones before the first wide gap; none if there is no gap. A tone never heard returns after all the notes."""
-    ranked = np.sort(times := np.fmin(return_times, 2 * notes))
-    wide = np.flatnonzero(ranked[_FEWEST_TONES:] >= GAP * ranked[_FEWEST_TONES - 1 : -1])
-    structural: Array = times <= (ranked[_FEWEST_TONES - 1 + wide[0]] if len(wide) else 0)
-    return structural
+def modes(corpus: CorpusLike, *, seed: int = 0) -> Modes:
+    """Find the melodies' structural tones, group the melodies by their final's place among them, and compare the groups.
 
+    Parameters
+    ----------
+    corpus : Corpus, path or table of notes
+        Melodies that share a scale, in any transpositions. Their order makes no difference.
+    seed : int
+        For the random renumberings and training sets.
 
-def _collection(heard: Array) -> tuple[Array, Array]:
-    """The tones that the tunes share once each is transposed to fit the rest, and each tune's transposition."""
-    turned = np.stack([np.roll(heard, -shift, axis=1) for shift in range(12)], axis=1)
-    best = (-np.inf, np.zeros(12), np.zeros(len(heard), int))
-    for start in np.argsort(-heard.sum(axis=1), kind="stable")[:8]:
-        pooled = heard[start]
-        for _ in range(20):
-            fits = turned @ np.log((pooled + 0.5) / (pooled + 0.5).sum())
-            shift = fits.argmax(axis=1)
-            pooled = turned[np.arange(len(heard)), shift].sum(axis=0)
-        best = max(best, (fits.max(axis=1).sum(), pooled, shift), key=lambda found: found[0])
-    tones = _structural(ratio(np.full(12, best[1].sum()), best[1]), best[1].sum())
-    # Where a tune's notes fit the collection in two ways, the likelier one wins.
-    return tones, (turned @ (1000.0 * tones + np.log(best[1] + 0.5))).argmax(axis=1)
+    Returns
+    -------
+    Modes
 
+    Examples
+    --------
+    >>> pitches = [62, 64, 67, 69, 60] * 4
+    >>> modes(pl.DataFrame({"onset": range(20), "duration": 1, "pitch": pitches})).pieces["mode"].to_list()
+    ['0 2 4 7 9']
+    """
+    as_given = as_corpus(corpus)
+    # Ties between tunes, and random choices among them, go by their order.
+    corpus = as_given.in_id_order()
+    given_order = np.argsort(id_order(as_given.pieces["piece"]))
 
-def modes(corpus: Corpus, *, seed: int = 0) -> Modes:
-    """Find the melodies' structural tones, group the melodies by their final's place among them, and compare the groups."""
-    corpus.require_notes()
     lines = melodies(corpus)
     final = lines.pitch[lines.offsets[1:] - 1] % 12
     degree = (lines.pitch - final[lines.owners]) % 12
-    heard = np.bincount(lines.owners * 12 + degree, minlength=12 * len(corpus)).reshape(-1, 12)
-    tones, shift = _collection(heard)
-    member = tones[(np.arange(12) - shift[:, None]) % 12]
-    fits = member[:, 0] & ((heard * member).sum(axis=1) >= _FITTING_SHARE * heard.sum(axis=1))
-    names = [
-        " ".join(map(str, np.flatnonzero(row))) if fit else None
-        for row, fit in zip(member, fits, strict=True)
-    ]
-    pieces = corpus.pieces.select("piece", "label", final=final, mode=pl.Series(names, dtype=pl.String))
-    by_mode = corpus.with_columns(
-        tonic=pl.Series(final, dtype=pl.Int8), label=pieces["mode"].fill_null("none")
-    )
-    graphs = graph(by_mode[fits] if fits.any() else by_mode, preset="melody", pool=True)
-    degrees = _degrees(graphs, by_mode.pieces["label"], found=bool(fits.any()))
+    heard = cross_counts(lines.owners, degree, (len(corpus), 12))
+    tones, final_place = shared_scale(heard)
+    # Shape (pieces, 12), by degree above each piece's final.
+    is_structural = tones[(final_place[:, None] + np.arange(12)) % 12]
+    names = _mode_names(heard, is_structural)
+    fits = names.is_not_null().to_numpy()
+    pieces = corpus.pieces.select("piece", "label", final=final, mode=names)[given_order]
+
+    by_mode = corpus.with_columns(tonic=pl.Series(final, dtype=pl.Int8), label=names.fill_null("none"))
     if not fits.any():
-        logging.getLogger("melograph").warning("Return times show no gap, so no tones are called structural.")
-        return Modes(degrees, pieces, graphs, None, pl.DataFrame(), pl.DataFrame())
-
-    size = int(tones.sum())
-    number = np.where(member, np.cumsum(member, axis=1) - 1, -1)[lines.owners, degree]
-    counts = _transitions(lines, number, size)
-    groups = {
-        name: np.flatnonzero(pieces["mode"].eq_missing(name).to_numpy()) for name in graphs.pieces["piece"]
-    }
-    places = {name: int(np.cumsum(tones)[-shift[own[0]] % 12]) - 1 for name, own in groups.items()}
-    pooled = graph_from_matrices({"all modes": counts[fits].sum(axis=0)}, preset="melody")
-    return Modes(
-        degrees,
-        pieces,
-        graphs,
-        pooled,
-        _rotations(counts, groups, places, seed),
-        _pooling(counts, groups, places, seed),
-    )
-
-
-def _degrees(graphs: Graphs, labels: pl.Series, found: bool) -> pl.DataFrame:
-    core, times = largest_component(graphs), np.full((len(graphs), 12), np.nan)
-    times[core.owners, core.contexts[:, 0]] = 1 / walk_values(core, True, 0.0, 1)[1][:, 0]
-    tables = []
-    for name, row in zip(graphs.pieces["piece"], times, strict=True):
-        structural = np.isin(np.arange(12).astype(str), name.split())
-        columns = {
-            "mode": name,
-            "pieces": (labels == name).sum(),
-            "degree": np.arange(12),
-            "return_time": row,
-        }
-        tables.append(pl.DataFrame(columns | {"structural": structural}))
-    unheard = pl.when(pl.col("return_time").is_null()).then(pl.lit("never returned to"))
-    table = pl.concat(tables).fill_nan(None)
-    if not found:
-        return table.with_columns(
+        tell(Notice("no gap"))
+        graphs = graph(by_mode, preset="melody", pool=True)
+        degrees = _degree_table(graphs, by_mode.pieces["label"]).with_columns(
             structural=pl.lit(None, pl.Boolean), reason=pl.lit("no gap in return times")
         )
-    return table.with_columns(reason=unheard).sort("pieces", descending=True, maintain_order=True)
+        return Modes(degrees, pieces, graphs, None, pl.DataFrame(), pl.DataFrame())
 
-
-def _transitions(lines: Lines, number: Array, size: int) -> Array:
-    """Shape (pieces, size, size): moves between structural tones."""
-    moves = np.flatnonzero(~lines.new_line & (number >= 0) & (np.roll(number, 1) >= 0))
-    cells = (lines.owners[moves] * size + number[moves - 1]) * size + number[moves]
-    return np.bincount(cells, minlength=len(lines.corpus) * size * size).reshape(-1, size, size)
-
-
-def _divergence(first: Array, others: Array) -> Array:
-    middle = (first + others) / 2
-    bits: Array = (rel_entr(first, middle) + rel_entr(others, middle)).sum(axis=(1, 2)) / (2 * np.log(2))
-    return bits
-
-
-def _rotations(counts: Array, groups: dict[str, Array], places: dict[str, int], seed: int) -> pl.DataFrame:
-    size, rows = counts.shape[1], []
-    turns = (np.arange(size) + np.arange(size)[:, None]) % size
-    shares = {name: (total := counts[own].sum(axis=0)) / max(total.sum(), 1) for name, own in groups.items()}
-    for name, other in combinations(groups, 2):
-        random = generator(seed, name + other, "renumbering").permuted(
-            np.tile(np.arange(size), (_DRAWS, 1)), axis=1
-        )
-        # A random renumbering gets the best of its rotations too.
-        orders = np.vstack((turns, random[:, turns].reshape(-1, size)))
-        apart = _divergence(shares[name], shares[other][orders[:, :, None], orders[:, None]]).reshape(
-            -1, size
-        )
-        best, chance = apart[0].min(), apart[1:].min(axis=1)
-        p = (1 + (chance <= best + 1e-12).sum()) / (_DRAWS + 1)
-        rows.append(
-            (
-                name,
-                other,
-                apart[0].argmin(),
-                best,
-                apart[0, (places[name] - places[other]) % size],
-                np.median(chance),
-                p,
-            )
-        )
-    names = ["mode", "other", "rotation", "divergence", "by_collection", "by_chance", "p"]
-    return pl.DataFrame(rows, names, orient="row")
-
-
-def _pooling(counts: Array, groups: dict[str, Array], places: dict[str, int], seed: int) -> pl.DataFrame:
-    rng, rows = generator(seed, "", "pooling"), []
-    for tunes in _TUNES_A_MODE:
-        enough = [name for name, own in groups.items() if len(own) > tunes]
-        if len(enough) < 2:
-            continue
-        train = np.array(
-            [
-                [counts[rng.choice(groups[name], tunes, replace=False)].sum(axis=0) for _ in range(200)]
-                for name in enough
-            ]
-        )
-        test = np.array([counts[groups[name]].sum(axis=0) for name in enough])[:, None] - train
-        aligned = sum(
-            np.roll(own, places[name], axis=(1, 2)) for name, own in zip(enough, train, strict=True)
-        )
-        by_collection = np.array([np.roll(aligned, -places[name], axis=(1, 2)) for name in enough])
-        models = (model + 0.5 for model in (train, train.sum(axis=0), by_collection))
-        rows.append(
-            (
-                tunes,
-                *(-(test * np.log2(m / m.sum(axis=-1, keepdims=True))).sum() / test.sum() for m in models),
-            )
-        )
-    return pl.DataFrame(
-        rows, ["tunes_a_mode", "alone", "pooled_by_final", "pooled_by_collection"], orient="row"
+    graphs = graph(by_mode[fits], preset="melody", pool=True)
+    moves = _structural_moves(lines, degree, is_structural)
+    groups = []
+    for name in graphs.pieces["piece"]:
+        members = np.flatnonzero(names.eq_missing(name).to_numpy())
+        tones_below_final = int(tones[: final_place[members[0]]].sum())
+        groups.append(Mode(name, moves[members], tones_below_final))
+    return Modes(
+        degrees=_degree_table(graphs, by_mode.pieces["label"]),
+        pieces=pieces,
+        graphs=graphs,
+        pooled=graph_from_matrices({"all modes": moves[fits].sum(axis=0)}, preset="melody"),
+        rotations=rotation_table(groups, seed),
+        pooling=pooling_table(groups, seed),
     )
+
+
+def _mode_names(heard: Array, is_structural: Array) -> pl.Series:
+    """Each piece's structural degrees as text, or null if its final or too many of its notes are not among them."""
+    n_structural = (heard * is_structural).sum(axis=1)
+    fits = is_structural[:, 0] & (n_structural >= _FITTING_SHARE * heard.sum(axis=1))
+    names = [
+        " ".join(map(str, np.flatnonzero(degrees))) if fit else None
+        for degrees, fit in zip(is_structural, fits, strict=True)
+    ]
+    return pl.Series(names, dtype=pl.String)
+
+
+def _degree_table(graphs: Graphs, mode_of_piece: pl.Series) -> pl.DataFrame:
+    """`Modes.degrees`, with the commonest mode first."""
+    nodes = analyze_nodes(graphs, weighted=True)
+    tables = []
+    for name in graphs.pieces["piece"]:
+        own = nodes.filter(piece=name)
+        return_time = np.full(12, np.nan)
+        return_time[own["node"].to_numpy()] = own["return_time"].to_numpy()
+        columns = {
+            "mode": name,
+            "pieces": (mode_of_piece == name).sum(),
+            "degree": np.arange(12),
+            "return_time": return_time,
+            "structural": [str(degree) in name.split() for degree in range(12)],
+        }
+        tables.append(pl.DataFrame(columns))
+    table = pl.concat(tables).fill_nan(None)
+    reason = pl.when(pl.col("return_time").is_null()).then(pl.lit("never returned to"))
+    return table.with_columns(reason=reason).sort("pieces", descending=True, maintain_order=True)
+
+
+def _structural_moves(lines: Lines, degree: Array, is_structural: Array) -> Array:
+    """Shape (pieces, tones, tones): the moves between structural tones, which are numbered up from the final."""
+    n_pieces = len(is_structural)
+    n_tones = int(is_structural[0].sum())
+    number_of_degree = np.where(is_structural, np.cumsum(is_structural, axis=1) - 1, _NOT_STRUCTURAL)
+    codes = run_codes(number_of_degree[lines.owners, degree], lines.new_line, 2, base=n_tones)
+    is_move = codes != NO_RUN
+    counts = cross_counts(lines.owners[is_move], codes[is_move], (n_pieces, n_tones**2))
+    return counts.reshape(n_pieces, n_tones, n_tones)

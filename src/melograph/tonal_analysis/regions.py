@@ -1,28 +1,45 @@
 """Key regions: by the tracker, or by communities in the melody's graph."""
 
-from dataclasses import replace
+from __future__ import annotations
+
+from dataclasses import dataclass
 from typing import NamedTuple, get_args
 
 import numpy as np
 import polars as pl
 
-from melograph._util.arrays import Array, changes, distinct, row_keys
-from melograph._util.errors import check_choice
-from melograph._util.seeds import generator, seeds_for
+from melograph._util.arrays import Array, changes
+from melograph._util.errors import UsageError, check_choice, refuse
+from melograph._util.files import PathLike
 from melograph.choices import KeyMethod
 from melograph.corpus.corpus import Corpus
 from melograph.corpus.spelling import class_names, spellings_of, usual_spellings
 from melograph.corpus.table import located_notes
 from melograph.features.lines import melodies
-from melograph.features.sequences import Sequences
-from melograph.graphs.build import graph
-from melograph.graphs.export import seeded_igraph, to_igraph
-from melograph.tonality.home import profile_fits
-from melograph.tonality.tracker import Tracker, shipped_tracker
+from melograph.graphs.build import MAX_ORDER
+from melograph.io.inputs import CorpusLike, as_corpus
+from melograph.tonal_analysis.communities import keys_of_modules, modules_of_notes
+from melograph.tonality.home import MODES
+from melograph.tonality.tracker import Tracker, as_tracker
+
+# At order 1 a melody's graph shows no keys, and at higher orders it is nearly a path.
+_DEFAULT_ORDER = 2
 
 
 class Partition(NamedTuple):
-    """For rows of `corpus.notes`, in time order: each one's group, key (0-11 major, 12-23 minor) and confidence."""
+    """The notes that a method labels, by piece and time.
+
+    Attributes
+    ----------
+    rows : array of int
+        Their rows in `corpus.notes`.
+    group : array of int
+        The tracker's key, or the module.
+    key : array of int
+        0 to 11 for the major keys from C, and 12 to 23 for the minor.
+    confidence : array of float
+        The key's probability, or NaN if the method gives none.
+    """
 
     rows: Array
     group: Array
@@ -30,72 +47,101 @@ class Partition(NamedTuple):
     confidence: Array
 
 
-def partition(
-    corpus: Corpus, method: KeyMethod, order: int, seed: int, tracker: Tracker | None = None
-) -> Partition:
-    check_choice("method", method, get_args(KeyMethod))
-    corpus.require_notes()
-    if method == "tracker":
-        rows = corpus.time_order()
-        key, confidence = (tracker or shipped_tracker()).track(corpus)
-        return Partition(rows, key[rows], key[rows], confidence[rows])
-    lines = melodies(corpus)
-    sequences = Sequences.from_lines(lines, "pitch-class")
-    graphs = graph(sequences, preset="melody", order=order)
-    module: list[int] = []
-    for piece, stream in enumerate(seeds_for(seed, corpus.pieces["piece"], "infomap").tolist()):
-        with seeded_igraph(stream):
-            module += (
-                to_igraph(graphs[piece]).community_infomap("weight", trials=5).membership
-                if graphs.sizes[piece]
-                else []
-            )
-    # A note takes the module of the node that ends on it; the first few, that of the first node.
-    ends = np.flatnonzero(lines.position >= order - 1)
-    node = distinct(
-        row_keys(lines.owners[ends], *(sequences.symbols[ends - back] for back in reversed(range(order))))
-    )[1]
-    group = np.zeros(len(lines), np.int64)
-    group[ends] = np.array(module, np.int64)[node]
-    early = np.flatnonzero((lines.position < order - 1) & (np.diff(lines.offsets)[lines.owners] >= order))
-    group[early] = group[early - lines.position[early] + order - 1]
-    groups, member = distinct(row_keys(lines.owners, group))
-    heard = np.bincount(member * 12 + sequences.symbols, minlength=12 * len(groups)).reshape(-1, 12)
-    key = profile_fits(heard).swapaxes(1, 2).reshape(-1, 24).argmax(axis=1)[member]
-    return Partition(lines.rows, group, key, np.full(len(lines), np.nan))
+@dataclass(frozen=True)
+class KeyFinder:
+    """A method with its settings: a tracker, or else the order of the graphs whose communities are sought."""
+
+    tracker: Tracker | None
+    order: int = _DEFAULT_ORDER
+
+    @classmethod
+    def of(cls, method: KeyMethod, order: int | None, tracker: Tracker | PathLike | None) -> KeyFinder:
+        """Check the options of `keys` and `score_keys`, and load the tracker."""
+        check_choice("method", method, get_args(KeyMethod))
+        if method == "tracker":
+            refuse("applies only with `method=communities`", order=order)
+            return cls(as_tracker(tracker))
+        refuse("does not go with `method=communities`", tracker=tracker)
+        if order is None:
+            return cls(None)
+        if not 1 <= order <= MAX_ORDER:
+            raise UsageError(f"`order` must be from 1 to {MAX_ORDER}, not {order}")
+        return cls(None, order)
+
+    def partition(self, corpus: Corpus, seed: int) -> Partition:
+        """The tracker labels every note, and communities those of the melody."""
+        if self.tracker is not None:
+            rows = corpus.time_order()
+            key, confidence = self.tracker.track(corpus)
+            return Partition(rows, key[rows], key[rows], confidence[rows])
+        lines = melodies(corpus)
+        module = modules_of_notes(lines, self.order, seed)
+        return Partition(lines.rows, module, keys_of_modules(lines, module), np.full(len(lines), np.nan))
 
 
 def keys(
-    corpus: Corpus, *, method: KeyMethod = "tracker", order: int = 2, per_note: bool = False, seed: int = 0
+    corpus: CorpusLike,
+    *,
+    method: KeyMethod = "tracker",
+    order: int | None = None,
+    tracker: Tracker | PathLike | None = None,
+    per_note: bool = False,
+    seed: int = 0,
 ) -> pl.DataFrame:
-    """A row for each key region, or each note: `tonic` (0 is C), `mode`, `confidence` and `tonic_name`.
+    """The key regions of each piece.
 
-    method: "tracker" labels all notes, and its confidence is the key's mean probability. "communities" groups
-        the melody's notes by the Infomap module of their order-`order` node; a `region` is then a module, which
-        may recur, named by the key profile that fits it best, and has no confidence.
+    Parameters
+    ----------
+    corpus : Corpus, path or table of notes
+    method : "tracker" or "communities"
+        "tracker" follows the key of all notes from beat to beat. "communities" groups the melody's notes by the
+        Infomap module of their node, and names each module by the key profile that fits it best.
+    order : int, optional
+        For communities: how many notes a node remembers; 2 by default.
+    tracker : Tracker or path, optional
+        For the tracker: one from `train_tracker`, or its file, in place of the shipped one.
+    per_note : bool
+        Give a row for each note, not for each region.
+    seed : int
+        For Infomap's search.
+
+    Returns
+    -------
+    polars.DataFrame
+        A row for each stretch of notes in one region, with `tonic` (0 is C), `tonic_name` and `mode`; where it starts
+        (`onset` in quarter notes, `seconds`, `bar`, `beat`); its `last_bar`; and its number of `notes`. `region` counts
+        from 0 in each piece; with communities it is the module, which may recur. `confidence` is the mean over the
+        notes of the key's probability, and is null with communities.
+
+    Examples
+    --------
+    >>> scale = pl.DataFrame({"onset": range(8), "duration": 1, "pitch": [62, 64, 66, 67, 69, 71, 73, 74]})
+    >>> keys(scale).select("tonic_name", "mode", "notes").rows()
+    [('D', 'major', 8)]
     """
-    found = partition(corpus, method, order, seed)
-    stretch = np.cumsum(changes(corpus.notes.owners[found.rows], found.group))
-    region = pl.lit(pl.Series(stretch)) if method == "tracker" else pl.lit(pl.Series(found.group))
+    finder = KeyFinder.of(method, order, tracker)
+    corpus = as_corpus(corpus)
+    found = finder.partition(corpus, seed)
+    # Runs of notes in one group, numbered through the whole corpus.
+    stretch = np.cumsum(changes(corpus.notes.owners[found.rows], found.group)) - 1
+    notes = _note_table(corpus, found, stretch, region=stretch if method == "tracker" else found.group)
+    return notes if per_note else _region_table(notes, stretch)
+
+
+def _note_table(corpus: Corpus, found: Partition, stretch: Array, region: Array) -> pl.DataFrame:
     notes = located_notes(corpus, found.rows)
-    name = notes.drop_in_place("name")
+    # The names go last, after the numbers.
+    note_name = notes.drop_in_place("name")
     notes = notes.with_columns(
         region=region,
         tonic=found.key % 12,
-        mode=pl.Series(["major", "minor"])[found.key // 12],
+        mode=pl.Series(MODES)[found.key // 12],
         confidence=found.confidence,
-        name=name,
-        tonic_name=_tonic_names(corpus, found, stretch - 1),
+        name=note_name,
+        tonic_name=_tonic_names(corpus, found, stretch),
     )
-    notes = notes.with_columns(pl.col("region") - pl.col("region").min().over("piece")).fill_nan(None)
-    if per_note:
-        return notes
-    regions = notes.group_by(pl.Series("stretch", stretch), maintain_order=True).agg(
-        pl.col("piece", "label", "region", "tonic", "mode", "onset", "seconds", "bar", "beat").first(),
-        last_bar=pl.col("bar").last(), notes=pl.len(), confidence=pl.mean("confidence"),
-        tonic_name=pl.col("tonic_name").first(),
-    )  # fmt: skip
-    return regions.drop("stretch")
+    within_piece = pl.col("region") - pl.col("region").min().over("piece")
+    return notes.with_columns(within_piece).fill_nan(None)
 
 
 def _tonic_names(corpus: Corpus, found: Partition, stretch: Array) -> pl.Series:
@@ -105,12 +151,12 @@ def _tonic_names(corpus: Corpus, found: Partition, stretch: Array) -> pl.Series:
     return class_names(usual[stretch, found.key % 12])
 
 
-def shuffled(corpus: Corpus, seed: int) -> Corpus:
-    """The same rhythm, with each part's pitches in random order."""
-    pieces = zip(corpus.pieces["piece"], corpus.notes.sizes, strict=True)
-    luck = np.concatenate([generator(seed, piece, "shuffle").random(size) for piece, size in pieces])
-    order = np.lexsort((luck, corpus.notes["part"], corpus.notes.owners))
-    return replace(
-        corpus,
-        notes=corpus.notes.replace(**{name: corpus.notes[name][order] for name in ("pitch", "spelling")}),
+def _region_table(notes: pl.DataFrame, stretch: Array) -> pl.DataFrame:
+    regions = notes.group_by(pl.Series("stretch", stretch), maintain_order=True).agg(
+        pl.col("piece", "label", "region", "tonic", "mode", "onset", "seconds", "bar", "beat").first(),
+        last_bar=pl.col("bar").last(),
+        notes=pl.len(),
+        confidence=pl.mean("confidence"),
+        tonic_name=pl.col("tonic_name").first(),
     )
+    return regions.drop("stretch")

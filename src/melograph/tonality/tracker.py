@@ -1,167 +1,252 @@
-"""The key tracker: tonic-relative graphs, rotated through the 24 keys and chained beat by beat."""
+"""The key tracker: tonic-relative tables, rotated through the 24 keys and chained beat by beat.
+
+It is a conditional random field. `evidence.py` says what it hears, `tables.py` how its weights are laid out,
+`tracker_kernel.py` how the chain is summed, and `fitting.py` how the weights are found.
+"""
 
 from __future__ import annotations
 
 import json
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
+from numpy.typing import ArrayLike
 
-from melograph._util.arrays import Array, changes, offsets_of, ranges
+from melograph._util.arrays import Array
+from melograph._util.errors import UsageError, check_choice
+from melograph._util.files import PathLike
 from melograph._util.workers import batches
-from melograph.corpus.corpus import Corpus
-from melograph.corpus.schema import PHRASE_END
-from melograph.corpus.timing import moments
-from melograph.tonality.tracker_kernel import KEYS, best_path, forward_backward
+from melograph.io.archive import read_archive, write_archive
+from melograph.io.inputs import CorpusLike, as_corpus
+from melograph.theory.profiles import N_KEYS
+from melograph.tonality.evidence import Evidence
+from melograph.tonality.tables import (
+    CHANGES_BY_LENGTH,
+    EMPHASIS_BY_LENGTH,
+    KEY_CHANGES,
+    N_WEIGHTS,
+    change_places,
+    column_places,
+    places_by_name,
+)
+from melograph.tonality.tracker_kernel import best_path, forward_backward
 
-# Each table is in major and in minor. Each row of 12 is a profile, but 12 rows are a graph from degree to degree.
-TABLES = {
-    "profile": 1, "present": 1, "steps": 12, "bass steps": 12,
-    "chords": 4, "root steps": 12, "cadences": 1,
-    "first": 1, "last": 1,
-}  # fmt: skip
-_FIRST = dict(zip(TABLES, 12 * offsets_of(list(TABLES.values())), strict=False))
-COLUMNS = 12 * sum(TABLES.values())
-_LONGEST_NOTE_STEPS = 8
+# 1 for each pair of different keys. Staying in a key has a log potential of 0.
+IS_CHANGE = 1 - np.eye(N_KEYS)
+# A change of key is reported only if it is expected to put more than so many further steps right.
 _CHANGE_COST = 0.5
-_CHORDS = np.array(
-    [np.isin((np.arange(12) - root) % 12, tones) / len(tones) ** 0.5
-     for tones in ((0, 4, 7), (0, 3, 7), (0, 3, 6), (0, 4, 7, 10)) for root in range(12)]
-)  # fmt: skip
+# No key falls further behind the best in one step, so that none has its odds rounded to zero.
+_LOWEST_LOG_ODDS = -200
+# Pieces are tracked in batches of about so many notes, which bounds the memory.
+_NOTES_A_BATCH = 200_000
+_FILE_KIND = "tracker"
+_FILE_VERSION = 1
 
 
-@cache
-def rotations() -> tuple[Array, Array]:
-    """Where each key finds the weight of each column, and of each change of key."""
-    tonic, minor = np.arange(KEYS) % 12, np.arange(KEYS) // 12
-    degree = (np.arange(12)[:, None] - tonic) % 12
-    graph = (12 * degree[:, None] + degree).reshape(144, KEYS)
-    cells = np.vstack(
-        [
-            _FIRST[name] + (graph if rows == 12 else np.vstack([12 * row + degree for row in range(rows)]))
-            for name, rows in TABLES.items()
-        ]
-    )
-    return cells + COLUMNS * minor, (2 * minor[:, None] + minor) * 12 + (tonic - tonic[:, None]) % 12
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What sounds in each beat in which a note starts, by pitch class."""
-
-    offsets: Array
-    step_of_note: Array
-    features: csr_array
-    log_size: Array
-
-    @classmethod
-    def of(cls, corpus: Corpus) -> Evidence:
-        notes, metre = corpus.notes, corpus.metre()
-        owners, pitch = notes.owners, notes["pitch"].astype(np.int64)
-        beat = np.maximum(np.maximum(metre.beat_length, 1) * corpus.resolution[owners], 1)
-        into_beat = np.rint(metre.offset * corpus.resolution[owners]) % beat
-        starts, step = np.unique(
-            moments(owners, np.maximum(notes["onset"] - into_beat, 0).astype(np.int64)), return_inverse=True
-        )
-        offsets = np.searchsorted(starts, moments(np.arange(len(corpus) + 1), np.zeros(1, np.int64)))
-        begin, end = (
-            moments(owners, notes["onset"]),
-            moments(owners, notes["onset"] + np.maximum(notes["duration"], 1)),
-        )
-        spans = np.minimum(np.searchsorted(starts, end) - step, _LONGEST_NOTE_STEPS)
-        note, at = np.repeat(np.arange(len(step)), spans), ranges(step, spans)
-        heard = np.sqrt(np.clip((end[note] - np.maximum(begin[note], starts[at])) / beat[note], 0, 1))
-        bass = np.full(len(starts), 127)
-        np.minimum.at(bass, at, pitch[note])
-        chordal = np.bincount(at, heard**2) > 1.2  # a line alone has no bass
-        heard /= np.sqrt(np.bincount(at, heard))[at]
-        degree, steps = pitch % 12, np.arange(len(starts))
-        sounding = np.bincount(at * 12 + degree[note], minlength=12 * len(starts)).reshape(-1, 12)
-        # Each voice's moves, from the note before it.
-        order = np.lexsort((pitch, begin, notes["voice"], notes["part"], owners))
-        moves = np.flatnonzero(
-            ~changes(owners[order], notes["part"][order], notes["voice"][order]) & changes(begin[order])
-        )
-        came, went = order[moves - 1], order[moves]
-        follows = np.flatnonzero(chordal & np.roll(chordal, 1) & ~np.isin(steps, offsets))
-        profile = np.bincount(at * 12 + degree[note], heard, 12 * len(starts)).reshape(-1, 12)
-        fits = (profile**2 @ _CHORDS.T).round(9) + 1e-3 * (np.arange(48) % 12 == bass[:, None] % 12)
-        chord = fits.argmax(axis=1)
-        root, clear = chord % 12, chordal & ((fits == fits.max(axis=1, keepdims=True)).sum(axis=1) == 1)
-        turns = follows[(root[follows] != root[follows - 1]) & clear[follows] & clear[follows - 1]]
-        pauses = np.unique(step[notes["flags"] & PHRASE_END > 0])
-        first, last = offsets[:-1], offsets[1:] - 1
-        cells: list[tuple[str, Array, Array, Array | float]] = [
-            ("profile", at, degree[note], heard),
-            ("present", *divmod(np.flatnonzero(sounding), 12), 0.5),
-            (
-                "steps",
-                step[went],
-                12 * degree[came] + degree[went],
-                np.bincount(step[went])[step[went]] ** -0.5,
-            ),
-            ("bass steps", follows, 12 * (bass[follows - 1] % 12) + bass[follows] % 12, 1),
-            ("chords", steps, chord, clear),
-            ("root steps", turns, 12 * root[turns - 1] + root[turns], 1),
-            ("cadences", pauses, bass[pauses] % 12, 2 * chordal[pauses]),
-            ("first", first, bass[first] % 12, 3 * chordal[first]),
-            ("last", last, bass[last] % 12, 3 * chordal[last]),
-        ]
-        rows, columns, values = (
-            np.concatenate(part)
-            for part in zip(
-                *((r, _FIRST[name] + c, np.broadcast_to(v, len(r))) for name, r, c, v in cells), strict=True
-            )
-        )
-        features = coo_array((values, (rows, columns)), (len(starts), COLUMNS)).tocsr()
-        # A line alone gives no harmony to confirm a brief modulation, so it is read as a long piece is.
-        alone = np.add.reduceat(chordal, first, dtype=int) < 0.2 * np.diff(offsets)
-        return cls(offsets, step, features, np.where(alone, 0.5, np.log(notes.sizes / 400).clip(-1, 1.5)))
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Tracker:
-    """`weights` holds the tables of major and minor, 48 log odds of key changes, and two effects of length."""
+    """A model of local keys. `train_tracker` fits one, and `keys` and `score_keys` use it.
+
+    Attributes
+    ----------
+    weights : array of float
+        All its numbers in one vector, whose layout may change between versions. `tables` gives them by name.
+
+    Examples
+    --------
+    >>> major, minor = shipped_tracker().tables["last"]
+    >>> int(major.argmax())  # a piece in major tends to end with its tonic in the bass
+    0
+    """
 
     weights: Array
 
-    def emphasis(self, evidence: Evidence) -> Array:
-        """How much each step counts: analysts hear a key in fewer beats where a piece is short."""
-        return np.repeat(np.exp(self.weights[-1] * evidence.log_size), np.diff(evidence.offsets))[:, None]
+    def __post_init__(self) -> None:
+        if np.shape(self.weights) != (N_WEIGHTS,) or not np.isfinite(self.weights).all():
+            raise UsageError(f"a tracker needs {N_WEIGHTS} finite weights")
 
-    def scores(self, evidence: Evidence) -> Array:
-        scores: Array = evidence.features @ self.weights[rotations()[0]] * self.emphasis(evidence)
-        return scores
+    def __repr__(self) -> str:
+        return f"<Tracker: {', '.join(self.tables)}>"
 
-    def posterior(self, evidence: Evidence, push: Array | float = 0) -> tuple[Array, Array]:
-        """Each step's probabilities of keys, and each piece's expected changes. `push` adds to the log potentials."""
-        changes = rotations()[1]
-        reluctance = self.weights[-2] * evidence.log_size[:, None, None]
-        moves = np.exp((self.weights[2 * COLUMNS + changes] + reluctance) * (1 - np.eye(KEYS)))
-        scores = self.scores(evidence) + push
-        posterior, expected = np.empty(scores.shape), np.zeros(moves.shape)
-        odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -200))
-        forward_backward(odds, evidence.offsets, moves, posterior, expected)
-        return posterior, expected
+    @property
+    def tables(self) -> dict[str, Array]:
+        """A copy of the weights, by name. They are log odds.
 
-    def track(self, corpus: Corpus) -> tuple[Array, Array]:
-        """The key of every note of `corpus.notes`, and its probability."""
-        corpus.require_notes()
-        keys, chances = [], []
-        for cut in batches(corpus.notes.sizes, 200_000):
-            evidence = Evidence.of(corpus[cut])
-            posterior = self.posterior(evidence)[0]
-            keys.append(best_path(posterior, evidence.offsets, _CHANGE_COST)[evidence.step_of_note])
-            chances.append(posterior[evidence.step_of_note, keys[-1]])
-        return np.concatenate(keys), np.concatenate(chances)
+        A table of evidence has shape (2, rows, 12): major and minor, and a column for each degree. "key changes" has
+        shape (2, 2, 12): the mode left, the mode reached, and the semitones by which the tonic rises. "changes by
+        length" and "emphasis by length" are single numbers.
+
+        Examples
+        --------
+        >>> shipped_tracker().tables["bass steps"].shape
+        (2, 12, 12)
+        """
+        return {name: np.array(self.weights[places]) for name, places in places_by_name().items()}
+
+    @classmethod
+    def from_tables(cls, tables: Mapping[str, ArrayLike]) -> Tracker:
+        """A tracker with these weights.
+
+        Parameters
+        ----------
+        tables : dict of arrays
+            As `tables` gives them. One that is left out has no weight.
+
+        Returns
+        -------
+        Tracker
+
+        Examples
+        --------
+        >>> deaf_to_cadences = Tracker.from_tables(shipped_tracker().tables | {"cadences": np.zeros((2, 1, 12))})
+        >>> bool(deaf_to_cadences.tables["cadences"].any())
+        False
+        """
+        weights = np.zeros(N_WEIGHTS)
+        for name, values in tables.items():
+            check_choice("table", name, places_by_name())
+            places = places_by_name()[name]
+            if np.shape(values) != places.shape:
+                raise UsageError(f"the table {name!r} must have shape {places.shape}, not {np.shape(values)}")
+            weights[places] = values
+        return cls(weights)
+
+    def save(self, path: PathLike) -> None:
+        """Write the tracker to a file, with its tables by name.
+
+        Parameters
+        ----------
+        path : path
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     shipped_tracker().save(f"{folder}/keys.model")
+        ...     np.array_equal(Tracker.load(f"{folder}/keys.model").weights, shipped_tracker().weights)
+        True
+        """
+        tables = self.tables
+        write_archive(path, _FILE_KIND, _FILE_VERSION, {"tables": list(tables)}, tables)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Tracker:
+        """Read a tracker that `save` wrote. The file holds only numbers and names, and can run no code.
+
+        Parameters
+        ----------
+        path : path
+
+        Returns
+        -------
+        Tracker
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     Tracker.from_tables({"changes by length": -2}).save(f"{folder}/keys.model")
+        ...     float(Tracker.load(f"{folder}/keys.model").tables["changes by length"])
+        -2.0
+        """
+        with read_archive(path, _FILE_KIND, _FILE_VERSION) as (header, arrays):
+            return cls.from_tables({name: arrays[name] for name in header["tables"]})
+
+    def track(self, corpus: CorpusLike) -> tuple[Array, Array]:
+        """The key of every note. `keys` gives the same as a table.
+
+        Parameters
+        ----------
+        corpus : Corpus, path or table of notes
+
+        Returns
+        -------
+        keys : array of int, shape (notes,)
+            For each row of `corpus.notes`: 0 to 11 for the major keys from C, and 12 to 23 for the minor.
+        probabilities : array of float, shape (notes,)
+            The probability of that key at that note, given the whole piece.
+
+        Examples
+        --------
+        >>> import polars as pl
+        >>> g_major = pl.DataFrame({"onset": range(8), "duration": 1, "pitch": [67, 69, 71, 72, 74, 76, 78, 79]})
+        >>> shipped_tracker().track(g_major)[0].tolist()
+        [7, 7, 7, 7, 7, 7, 7, 7]
+        """
+        corpus = as_corpus(corpus)
+        keys = []
+        probabilities = []
+        for batch in batches(corpus.notes.sizes, _NOTES_A_BATCH):
+            evidence = Evidence.of(corpus[batch])
+            posterior, _ = key_probabilities(self.weights, evidence)
+            key = best_path(posterior, evidence.offsets, _CHANGE_COST)[evidence.step_of_note]
+            keys.append(key)
+            probabilities.append(posterior[evidence.step_of_note, key])
+        return np.concatenate(keys), np.concatenate(probabilities)
+
+
+def emphasis(weights: Array, evidence: Evidence) -> Array:
+    """Shape (steps, 1): how much each step counts. Analysts hear a key in fewer beats where a piece is short."""
+    factors: Array = np.exp(weights[EMPHASIS_BY_LENGTH] * evidence.log_length_by_step())
+    return factors[:, None]
+
+
+def key_scores(weights: Array, evidence: Evidence) -> Array:
+    """Shape (steps, keys): the log potential of each key, from each step's own evidence."""
+    scores: Array = evidence.features @ weights[column_places()] * emphasis(weights, evidence)
+    return scores
+
+
+def key_probabilities(weights: Array, evidence: Evidence, push: Array | float = 0) -> tuple[Array, Array]:
+    """Sum over every path through the keys.
+
+    Parameters
+    ----------
+    weights : array of float, shape (weights,)
+    evidence : Evidence
+    push : array of float, shape (steps, keys), optional
+        Added to the log potentials. Fitting finds its gradient so.
+
+    Returns
+    -------
+    posterior : array of float, shape (steps, keys)
+        Each row sums to 1.
+    expected_moves : array of float, shape (pieces, keys, keys)
+        How often each piece is expected to go from each key to each.
+    """
+    by_length = weights[CHANGES_BY_LENGTH] * evidence.log_length[:, None, None]
+    move_odds = np.exp((weights[KEY_CHANGES][change_places()] + by_length) * IS_CHANGE)
+    scores = key_scores(weights, evidence) + push
+    key_odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), _LOWEST_LOG_ODDS))
+
+    posterior = np.empty(key_odds.shape)
+    expected_moves = np.zeros(move_odds.shape)
+    forward_backward(key_odds, evidence.offsets, move_odds, posterior, expected_moves)
+    return posterior, expected_moves
 
 
 @cache
 def shipped_tracker() -> Tracker:
-    """As `scripts/train_tracker.py` fits it."""
-    return Tracker(
-        np.array(json.loads(files("melograph.models").joinpath("tracker.json").read_text("ascii")))
-    )
+    """The tracker that `scripts/train_tracker.py` fits. `models/tracker.manifest.json` says from what."""
+    tables = json.loads(files("melograph.models").joinpath("tracker.json").read_text("ascii"))
+    tracker = Tracker.from_tables(tables)
+    # Every caller shares this one object.
+    tracker.weights.flags.writeable = False
+    return tracker
+
+
+def as_tracker(tracker: Tracker | PathLike | None) -> Tracker:
+    """This tracker, the one saved at this path, or by default the shipped one."""
+    if tracker is None:
+        return shipped_tracker()
+    if isinstance(tracker, str | os.PathLike):
+        return Tracker.load(tracker)
+    if not isinstance(tracker, Tracker):
+        raise UsageError(
+            f"`tracker` must be a Tracker or the path of a saved one, not {type(tracker).__name__}"
+        )
+    return tracker
