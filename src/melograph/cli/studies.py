@@ -1,18 +1,15 @@
 """The command that recomputes published results."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 import melograph as mg
-from melograph.choices import RESULT_SUFFIXES, StudyName
+from melograph._util.errors import refuse
+from melograph.choices import FIGURE_SUFFIXES, RESULT_SUFFIXES, StudyName
 from melograph.cli.app import command
-from melograph.cli.options import (
-    By,
-    FigureFolder,
-    FigureFormat,
-)
+from melograph.cli.options import By, FigureFolder, FigureFormat
 from melograph.cli.run import Run
 
 
@@ -26,21 +23,28 @@ def reproduce(
     networks: Annotated[Path | None, Option(help="information: the published networks, a .mat file.")] = None,
     by: By = None,
     figures: FigureFolder = None,
-    format: FigureFormat = "png",
+    format: FigureFormat = None,
 ) -> None:
     """Set a published study's claims beside our figures."""
     from melograph.cli import summaries
+    from melograph.studies.registry import check_has_figures, check_options
 
     run.expect(RESULT_SUFFIXES)
-    options: dict[str, Any] = {
-        "scores": run.read(inputs, RESULT_SUFFIXES, matrices=True) if inputs else None,
-        "networks": networks,
-        "by": by,
-    }
-    options = {name: value for name, value in options.items() if value is not None}
-    result = mg.reproduce(study, seed=run.seed, jobs=run.jobs, **options)
-    for name in result.panels if figures else ():
-        mg.write_figure(
-            result.figure(name), Path(figures or "", f"{name.lower().replace(' ', '-')}.{format}")
-        )
+    check_options(study, figures, format, scores=inputs or None, networks=networks, by=by)
+    if run.suffix in FIGURE_SUFFIXES:
+        check_has_figures(study)
+    if not inputs:
+        refuse("applies only to scores given as INPUT", **run.reading)
+    run.protect(networks)
+
+    result = mg.reproduce(
+        study,
+        scores=run.read(inputs, RESULT_SUFFIXES, matrices=study == "information") if inputs else None,
+        networks=networks,
+        by=by,
+        figures=figures,
+        figure_format=format,
+        seed=run.seed,
+        jobs=run.jobs,
+    )
     run.deliver(result.claims, lambda: summaries.study(result), result.figure)

@@ -1,142 +1,172 @@
 """The corpus as a whole: findings in sentences, and the figures and tables behind them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 import polars as pl
 from matplotlib.axes import Axes
 
 import melograph as mg
 from melograph.measures.catalogue import MAIN_MEASURES
+from melograph.notices import Notice, tell
+from melograph.plots.canvas import Panel
+from melograph.report.section import Section
 
-c = pl.col
-MOST_LABELS = 12
+# With more labels than these, the figures are too many or too crowded to read.
+_MOST_LABELS_DRAWN = 12
+_MOST_LABELS_COMPARED = 24
+_DIFFERENCES_LISTED = 8
+_IDIOMS_A_LABEL = 3
+_SIGNIFICANT = 0.05
+# From this rank correlation up, length explains enough of entropy to need a warning.
+_NOTABLE_RHO = 0.3
 _EVERY_PIECE = "all pieces"
-_NAMES = {"entropy": "entropy", "kl_divergence": "divergence", "clustering": "clustering"}
+# The measures that are drawn, with their names in captions and the nulls that they are set against.
+_NAMES = {"entropy": "Entropy", "kl_divergence": "Divergence", "clustering": "Clustering"}
+_NULLS = {"entropy": "random", "kl_divergence": "rewired", "clustering": "rewired"}
 
 
-@dataclass
-class Section:
-    """`figures` maps a caption to a function that draws it on Matplotlib axes."""
+def sections(corpus: mg.Corpus, table: pl.DataFrame, seed: int) -> tuple[list[Section], pl.DataFrame]:
+    """The sections that apply, and the table of `analyze` with the classifier's verdicts if it gave any."""
+    found = [_information(table), _differences(table, seed)]
+    with_notes = corpus[corpus.notes.sizes > 0]
+    if with_notes.pieces["label"].drop_nulls().n_unique() > 1:
+        try:
+            evaluation = mg.classify(with_notes, seed=seed)
+            found.append(_style(with_notes, evaluation))
+        except mg.MelographError as error:
+            tell(Notice("no classifier", detail=str(error)))
+        else:
+            verdicts = evaluation.table.select("piece", "predicted")
+            table = table.join(verdicts, on="piece", how="left", maintain_order="left")
+    if len(with_notes):
+        found.append(_habits(with_notes))
+    return [section for section in found if section is not None], table
 
-    title: str
-    text: str = ""
-    findings: list[str] = field(default_factory=list)
-    figures: dict[str, Callable[[Any], object]] = field(default_factory=dict)
-    tables: dict[str, pl.DataFrame] = field(default_factory=dict)
-    size: tuple[float, float] = (4.4, 3.9)
 
-
-def information(table: pl.DataFrame) -> Section | None:
+def _information(table: pl.DataFrame) -> Section | None:
+    """The measures against their nulls."""
     measured = table.drop_nulls("kl_divergence_rewired")
     if measured.is_empty():
         return None
-    entropy, above, below, clustered = measured.select(
-        mean=c("entropy").mean(),
-        above=(c("entropy") > c("entropy_random")).mean(),
-        below=(c("kl_divergence") < c("kl_divergence_rewired")).mean(),
-        clustered=(c("clustering") > c("clustering_rewired")).mean(),
-    ).row(0)
+    means = measured.select(
+        entropy=pl.col("entropy").mean(),
+        more_entropy=(pl.col("entropy") > pl.col("entropy_random")).mean(),
+        less_divergence=(pl.col("kl_divergence") < pl.col("kl_divergence_rewired")).mean(),
+        more_clustering=(pl.col("clustering") > pl.col("clustering_rewired")).mean(),
+    ).row(0, named=True)
     findings = [
-        f"A step between notes carries {entropy:.2f} bits on average. {above:.0%} of the pieces carry more than "
-        "random networks of their size.",
-        f"{below:.0%} are easier to learn (their divergence is lower) than networks rewired to the same degrees, "
-        f"and {clustered:.0%} are more clustered.",
+        f"A step between notes carries {means['entropy']:.2f} bits on average. "
+        f"{means['more_entropy']:.0%} of the pieces carry more than random networks of their size.",
+        f"{means['less_divergence']:.0%} are easier to learn (their divergence is lower) than networks rewired to "
+        f"the same degrees, and {means['more_clustering']:.0%} are more clustered.",
     ]
-    pairs = ("entropy", "random"), ("kl_divergence", "rewired"), ("clustering", "rewired")
-    figures = {
-        f"{_NAMES[m].capitalize()} against {null} nulls": partial(mg.plot_nulls, measured, m, null)
-        for m, null in pairs
+    figures: dict[str, Panel] = {
+        f"{_NAMES[measure]} against {model} nulls": partial(mg.plot_nulls, measured, measure, model)
+        for measure, model in _NULLS.items()
     }
     text = "Each point is a piece. On the dashed line, it would be no different from chance."
-    return Section("Information against chance", text, findings, dict(figures))
+    return Section("Information against chance", text, findings, figures)
 
 
-def differences(table: pl.DataFrame, seed: int) -> Section | None:
+def _differences(table: pl.DataFrame, seed: int) -> Section | None:
+    """The measures by label."""
     labelled = table.drop_nulls(["label", *MAIN_MEASURES])
-    if not 1 < labelled["label"].n_unique() <= 2 * MOST_LABELS:
+    if not 1 < labelled["label"].n_unique() <= _MOST_LABELS_COMPARED:
         return None
-    result = mg.compare_table(labelled, list(_NAMES), seed=seed)
-    ranked = result.summary.filter(measure="entropy").sort("mean").select("label", "mean").rows()
-    clear = (result.effects["p_holm"] < 0.05).sum()
+    comparison = mg.compare_table(labelled, list(_NAMES), seed=seed)
+    figures: dict[str, Panel] = {
+        f"{name} by label": partial(mg.plot_comparison, comparison, measure)
+        for measure, name in _NAMES.items()
+    }
+    largest = (
+        comparison.effects.sort(pl.col("cliffs_delta").abs(), descending=True, maintain_order=True)
+        .head(_DIFFERENCES_LISTED)
+        .select("measure", "label", "other", "difference", "cliffs_delta", "p_holm")
+    )
+    text = "Black marks are means with 95% bootstrap intervals. Pieces are not matched in length."
+    findings = _differences_in_words(comparison)
+    return Section("Differences between labels", text, findings, figures, {"Largest differences": largest})
+
+
+def _differences_in_words(comparison: mg.Comparison) -> list[str]:
+    ranked = comparison.summary.filter(measure="entropy").sort("mean")
+    lowest = ranked.row(0, named=True)
+    highest = ranked.row(-1, named=True)
+    n_clear = (comparison.effects["p_holm"] < _SIGNIFICANT).sum()
     findings = [
-        "Entropy is lowest in {} ({:.2f} bits) and highest in {} ({:.2f}). ".format(*ranked[0], *ranked[-1])
-        + f"{clear} of {result.effects.height} differences between labels hold after correction for multiple tests."
+        f"Entropy is lowest in {lowest['label']} ({lowest['mean']:.2f} bits) "
+        f"and highest in {highest['label']} ({highest['mean']:.2f}). "
+        f"{n_clear} of {comparison.effects.height} differences between labels hold after correction for multiple tests."
     ]
-    rho = result.correlations.filter(measure="entropy", other="transitions")["rho"][0]
-    if rho is not None and abs(rho) > 0.3:
+    rho = comparison.correlations.filter(measure="entropy", other="transitions")["rho"][0]
+    if rho is not None and abs(rho) > _NOTABLE_RHO:
         findings.append(
             f"Entropy goes with length here (Spearman's rho {rho:.2f}), so some of that difference is length."
         )
-    figures = {
-        f"{name.capitalize()} by label": partial(mg.plot_comparison, result, m) for m, name in _NAMES.items()
-    }
-    largest = result.effects.sort(c("cliffs_delta").abs(), descending=True, maintain_order=True).head(8)
-    tables = {
-        "Largest differences": largest.select(
-            "measure", "label", "other", "difference", "cliffs_delta", "p_holm"
-        )
-    }
-    text = "Black marks are means with 95% bootstrap intervals. Pieces are not matched in length."
-    return Section("Differences between labels", text, findings, dict(figures), tables)
+    return findings
 
 
-def style(corpus: mg.Corpus, result: mg.Evaluation) -> Section:
-    (low, high), baselines = result.interval, result.baselines
+def _style(corpus: mg.Corpus, evaluation: mg.Evaluation) -> Section:
+    """The classifier beside its baselines, and the kinship of the labels."""
+    low, high = evaluation.interval
+    baselines = evaluation.baselines
     findings = [
-        f"Held out, {result.accuracy:.1%} of the pieces go to their own label (95% interval {low:.1%} to {high:.1%}). "
-        f"Always naming the commonest label gets {baselines['majority']:.1%}, length alone {baselines['length only']:.1%}, "
-        f"and the first-order table {baselines['first-order']:.1%}."
+        f"Held out, {evaluation.accuracy:.1%} of the pieces go to their own label "
+        f"(95% interval {low:.1%} to {high:.1%}). "
+        f"Always naming the commonest label gets {baselines['majority']:.1%}, "
+        f"length alone {baselines['length only']:.1%}, and the first-order table {baselines['first-order']:.1%}."
     ]
-    figures = {
-        "Confusion": partial(mg.plot_confusion, result.confusion()),
+    confusion = evaluation.confusion()
+    by_graph = mg.graph_distances(corpus)
+    by_confusion = mg.confusion_distances(confusion)
+    figures: dict[str, Panel] = {
+        "Confusion": partial(mg.plot_confusion, confusion),
         "Map of the pieces": partial(mg.plot_map, mg.style_map(corpus)),
-        "Kinship by graph": partial(
-            mg.plot_kinship, mg.graph_distances(corpus), "distance between degree graphs (root bits)"
-        ),
-        "Kinship by confusion": partial(
-            mg.plot_kinship, mg.confusion_distances(result.confusion()), "distance by confusion"
-        ),
+        "Kinship by graph": partial(mg.plot_kinship, by_graph, "distance between degree graphs (root bits)"),
+        "Kinship by confusion": partial(mg.plot_kinship, by_confusion, "distance by confusion"),
     }
-    text = f"Five folds that keep near-duplicates and movements together. Balanced accuracy is {result.balanced_accuracy:.1%}."
-    return Section("Style", text, findings, dict(figures))
+    text = (
+        "Five folds that keep near-duplicates and movements together. "
+        f"Balanced accuracy is {evaluation.balanced_accuracy:.1%}."
+    )
+    return Section("Style", text, findings, figures)
+
+
+def _habits(corpus: mg.Corpus) -> Section:
+    """The pooled graph and the idioms of each of the largest labels."""
+    no_label = "unlabelled" if corpus.pieces["label"].count() else _EVERY_PIECE
+    corpus = corpus.with_columns(pl.col("label").fill_null(no_label))
+    labels = corpus.pieces["label"].value_counts().sort("count", "label", descending=[True, False])["label"]
+    corpus = corpus.filter(pl.col("label").is_in(labels.head(_MOST_LABELS_DRAWN).to_list()))
+
+    graphs = mg.graph(corpus, preset="melody", pool=True)
+    figures: dict[str, Panel] = {
+        f"Degrees in {label}": partial(_untitled_network, graphs[place])
+        for place, label in enumerate(graphs.pieces["piece"])
+    }
+    text = (
+        "The melodies' scale degrees, pooled: a thicker arrow is a commoner move. "
+        "An idiom is a figure that ends as expected."
+    )
+    if len(labels) > _MOST_LABELS_DRAWN:
+        text += f" Only the {_MOST_LABELS_DRAWN} largest of {len(labels)} labels are shown."
+    section = Section("Graphs and idioms", text, figures=figures)
+
+    idioms = mg.idioms(corpus).group_by("label", maintain_order=True).head(_IDIOMS_A_LABEL)
+    if idioms.height:
+        example = pl.col("examples").str.split("; ").list.first()
+        section.tables["Idioms"] = idioms.select(
+            "label", "degrees", "notes", "pieces", "particular", example=example
+        )
+        section.findings.append(_widest_idiom_in_words(idioms))
+    return section
 
 
 def _untitled_network(graph: mg.Graphs, axes: Axes) -> None:
     mg.plot_network(graph, axes).set_title("")  # the caption names it
 
 
-def habits(corpus: mg.Corpus) -> Section:
-    corpus = corpus.with_columns(
-        c("label").fill_null("unlabelled" if corpus.pieces["label"].count() else _EVERY_PIECE)
-    )
-    labels = corpus.pieces["label"].value_counts().sort("count", "label", descending=[True, False])["label"]
-    corpus = corpus.filter(c("label").is_in(labels.head(MOST_LABELS).to_list()))
-    graphs, book = mg.graph(corpus, preset="melody", pool=True), mg.idioms(corpus)
-    figures = {
-        f"Degrees in {name}": partial(_untitled_network, graphs[i])
-        for i, name in enumerate(graphs.pieces["piece"])
-    }
-    best = book.group_by("label", maintain_order=True).head(3)
-    best = best.select(
-        "label",
-        "degrees",
-        "notes",
-        "pieces",
-        "particular",
-        example=c("examples").str.split("; ").list.first(),
-    )
-    findings = [
-        f"The most widespread idiom is {row['degrees']}, in {row['pieces']} pieces"
-        + ("." if row["label"] == _EVERY_PIECE else f" of {row['label']}.")
-        for row in best.sort("pieces", descending=True, maintain_order=True).head(1).iter_rows(named=True)
-    ]
-    text = "The melodies' scale degrees, pooled: a thicker arrow is a commoner move. An idiom is a figure that ends as expected."
-    text += f" Only the {MOST_LABELS} largest of {len(labels)} labels are shown." * (
-        len(labels) > MOST_LABELS
-    )
-    return Section(
-        "Graphs and idioms", text, findings, dict(figures), {"Idioms": best} if best.height else {}
-    )
+def _widest_idiom_in_words(idioms: pl.DataFrame) -> str:
+    widest = idioms.sort("pieces", descending=True, maintain_order=True).row(0, named=True)
+    of_label = "" if widest["label"] == _EVERY_PIECE else f" of {widest['label']}"
+    return f"The most widespread idiom is {widest['degrees']}, in {widest['pieces']} pieces{of_label}."

@@ -1,5 +1,7 @@
 """The essay "Musical style as a first-order graph", on what a memoryless graph cannot do."""
 
+from __future__ import annotations
+
 from typing import get_args
 
 import polars as pl
@@ -7,67 +9,78 @@ import polars as pl
 import melograph as mg
 from melograph._util.workers import thread_map
 from melograph.choices import GeneratorName
-from melograph.io.builtin import SIX
-from melograph.studies.study import Claim, Study, verdict
+from melograph.io.inputs import CorpusLike
+from melograph.studies.sources import SIX_COLLECTIONS, scores_or
+from melograph.studies.study import Claim, Study, judged
 
+HAS_FIGURES = False
+# Enough for an interval of about 6 points either way.
 TRIALS = 300
+# The essay's lowest rate of spotting, and one that is still far above chance.
+_PUBLISHED_RATE = 0.96
+_HIGH_RATE = 0.8
+_CHANCE = 0.5
+_NOTE = (
+    "The source's judge was a language model. This one is statistical; `blind-test --judge llm` uses a model."
+)
 
 
-def reproduce(*, scores: mg.Corpus | None = None, seed: int = 0, jobs: int | None = None) -> Study:
-    corpus, names = scores or mg.read([f"corpus:{name}" for name in SIX], jobs=jobs), get_args(GeneratorName)
+def reproduce(*, scores: CorpusLike | None = None, seed: int = 0, jobs: int | None = None) -> Study:
+    """Let the statistical judge tell real melodies from those of each generator."""
+    corpus = scores_or(scores, SIX_COLLECTIONS, jobs)
 
-    def test(generator: GeneratorName) -> mg.Outcome:
+    def outcome_of(generator: GeneratorName) -> mg.Outcome:
         trials = mg.blind_trials(corpus, generator=generator, trials=TRIALS, seed=seed)
         return trials.score(mg.statistical_answers(trials))
 
-    outcomes = dict(zip(names[::-1], thread_map(test, names[::-1], jobs), strict=True))
+    generators = get_args(GeneratorName)
+    slowest_first = generators[::-1]
+    outcomes = dict(zip(slowest_first, thread_map(outcome_of, slowest_first, jobs), strict=True))
     summary = pl.concat(
-        outcomes[name].summary.insert_column(0, pl.lit(name).alias("generator")) for name in names
+        outcomes[name].summary.select(pl.lit(name).alias("generator"), pl.all()) for name in generators
     )
+    tests = pl.concat(
+        outcome.table.filter(condition="test").with_columns(generator=pl.lit(name))
+        for name, outcome in outcomes.items()
+    )
+    by_label = tests.pivot("generator", index="label", values="correct", aggregate_function="mean")
+    tables = {"By generator": summary, "Share spotted, by label": by_label.sort("label")}
+    return Study("The blind test", _claims(summary), [_NOTE], tables)
+
+
+def _claims(summary: pl.DataFrame) -> list[Claim]:
     rows = summary.rows_by_key(["generator", "condition"], named=True, unique=True)
-    first, control, mixture = (
-        rows["first-order", "test"],
-        rows["first-order", "control"],
-        rows["mixture", "test"],
-    )
-
-    def share(row: dict[str, float]) -> str:
-        return f"{row['accuracy']:.0%} ({row['ci_low']:.0%} to {row['ci_high']:.0%})"
-
-    copies = f"{mixture['copied_other']:.1f} notes against {mixture['copied_real']:.1f}"
-    claims = [
-        Claim(
+    first_order = rows["first-order", "test"]
+    control = rows["first-order", "control"]
+    mixture = rows["mixture", "test"]
+    return [
+        judged(
             "a judge spots first-order melodies",
-            "96% to 100%",
-            share(first),
-            verdict(first["ci_high"] >= 0.96, first["accuracy"] >= 0.8),
+            published="96% to 100%",
+            ours=_with_interval(first_order),
+            holds=first_order["ci_high"] >= _PUBLISHED_RATE,
+            partly=first_order["accuracy"] >= _HIGH_RATE,
         ),
-        Claim(
+        judged(
             "real against real is at chance",
-            "60%",
-            share(control),
-            verdict(control["ci_low"] <= 0.5 <= control["ci_high"]),
+            published="60%",
+            ours=_with_interval(control),
+            holds=control["ci_low"] <= _CHANCE <= control["ci_high"],
         ),
-        Claim(
+        judged(
             "knowing its place in the piece narrows the gap",
-            "implied",
-            share(mixture),
-            verdict(mixture["ci_high"] < first["ci_low"]),
+            published="implied",
+            ours=_with_interval(mixture),
+            holds=mixture["ci_high"] < first_order["ci_low"],
         ),
-        Claim(
+        judged(
             "without copying more than real pieces do",
-            "not said",
-            copies,
-            verdict(mixture["copied_other"] <= mixture["copied_real"]),
+            published="not said",
+            ours=f"{mixture['copied_other']:.1f} notes against {mixture['copied_real']:.1f}",
+            holds=mixture["copied_other"] <= mixture["copied_real"],
         ),
     ]
-    tests = pl.concat(
-        o.table.filter(condition="test").with_columns(generator=pl.lit(name)) for name, o in outcomes.items()
-    )
-    by_label = tests.pivot("generator", index="label", values="correct", aggregate_function="mean").sort(
-        "label"
-    )
-    note = "The source's judge was a language model. This one is statistical; `blind-test --judge llm` uses a model."
-    return Study(
-        "The blind test", claims, [note], {"By generator": summary, "Share spotted, by label": by_label}
-    )
+
+
+def _with_interval(row: dict[str, float]) -> str:
+    return f"{row['accuracy']:.0%} ({row['ci_low']:.0%} to {row['ci_high']:.0%})"

@@ -1,72 +1,96 @@
 """The essay "Musical style as a first-order graph", on key regions as communities."""
 
+from functools import partial
+from typing import TYPE_CHECKING, get_args
+
 import numpy as np
 import polars as pl
 
 import melograph as mg
 from melograph._util.workers import thread_map
-from melograph.studies.study import Claim, Study, verdict
+from melograph.choices import KeyMethod
+from melograph.corpus.order import id_order
+from melograph.stats.folds import assign_folds
+from melograph.studies.study import Claim, Panel, Study, judged
 from melograph.tonal_analysis.scoring import SCORES
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+HAS_FIGURES = True
+# With so few analyses, each tracker should learn from nearly all of them.
 FOLDS = 10
+# The essay's range of AMI at order 2, and what we take for its "about 0".
+_PUBLISHED_LOW = 0.16
+_PUBLISHED_HIGH = 0.32
+_ABOUT_ZERO = 0.1
+_NOTE = "AMI rewards any division into stretches of time, so a method shows keys only as far as it beats equal blocks."
+
+
+def reproduce(*, seed: int = 0, jobs: int | None = None) -> Study:
+    """Score communities and the tracker against the built-in analyses."""
+    annotations = mg.built_in_annotations()
+    scores = {
+        "communities, order 1": mg.score_keys(annotations, method="communities", order=1, seed=seed),
+        "communities, order 2": mg.score_keys(annotations, method="communities", order=2, seed=seed),
+        "tracker, cross-validated": cross_validated(annotations, seed, jobs),
+    }
+    means = pl.concat(_means_by_label(table, method) for method, table in scores.items())
+    means = means.sort("label", maintain_order=True)
+
+    example = annotations.corpus[0]
+    panels: list[Panel] = [partial(_draw_keys, example, method, seed) for method in get_args(KeyMethod)]
+    claims = _claims(means.filter(label="bach"))
+    return Study(
+        "Key regions from graphs", claims, [_NOTE], {"Means over pieces": means}, {"Key regions": panels}
+    )
 
 
 def cross_validated(annotations: mg.Annotations, seed: int, jobs: int | None) -> pl.DataFrame:
     """`score_keys`, with each piece tracked by tables fitted to the other folds."""
-    fold = np.arange(len(annotations.corpus)) % FOLDS
+    rank_by_id = np.argsort(id_order(annotations.corpus.pieces["piece"]))
+    fold = assign_folds(rank_by_id, FOLDS)
 
-    def fitted(number: int) -> mg.Tracker:
-        return mg.train_tracker(annotations[fold != number])
+    def fitted_without(held_out: int) -> mg.Tracker:
+        return mg.train_tracker(annotations[fold != held_out])
 
-    trackers = enumerate(thread_map(fitted, range(FOLDS), jobs))
+    trackers = thread_map(fitted_without, range(fold.max() + 1), jobs)
     return pl.concat(
-        mg.score_keys(annotations[fold == number], seed=seed, tracker=one) for number, one in trackers
+        mg.score_keys(annotations[fold == held_out], seed=seed, tracker=tracker)
+        for held_out, tracker in enumerate(trackers)
     )
 
 
-def reproduce(*, seed: int = 0, jobs: int | None = None) -> Study:
-    annotations = mg.built_in_annotations()
-    runs = {
-        f"communities, order {k}": mg.score_keys(annotations, method="communities", order=k, seed=seed)
-        for k in (1, 2)
-    }
-    runs["tracker, cross-validated"] = cross_validated(annotations, seed, jobs)
-    means = pl.concat(
-        table.filter("fits")
-        .group_by("label")
-        .agg(pl.lit(name).alias("method"), pl.len().alias("pieces"), pl.mean(*SCORES))
-        for name, table in runs.items()
-    ).sort("label", maintain_order=True)
-    first, second, tracker = means.filter(label="bach").iter_rows(named=True)
+def _means_by_label(scores: pl.DataFrame, method: str) -> pl.DataFrame:
+    by_label = scores.filter("fits").group_by("label")
+    return by_label.agg(pl.lit(method).alias("method"), pl.len().alias("pieces"), pl.mean(*SCORES))
 
-    def against(claim: str, row: dict[str, float], control: str) -> Claim:
-        return Claim(
-            claim,
-            "no such control",
-            f"{row['ami']:.2f} against {row[control]:.2f}",
-            verdict(row["ami"] > row[control]),
-        )
 
-    claims = [
-        Claim(
+def _claims(chorales: pl.DataFrame) -> list[Claim]:
+    first_order, second_order, tracker = chorales.iter_rows(named=True)
+    return [
+        judged(
             "order 1 shows no keys in chorales (AMI)",
-            "about 0",
-            f"{first['ami']:.2f}",
-            verdict(first["ami"] < 0.1),
+            published="about 0",
+            ours=f"{first_order['ami']:.2f}",
+            holds=first_order["ami"] < _ABOUT_ZERO,
         ),
-        Claim("order 2 does", "0.16 to 0.32", f"{second['ami']:.2f}", verdict(0.16 <= second["ami"] <= 0.32)),
-        against("order 2 beats the same method on shuffled notes", second, "ami_shuffled"),
-        against("order 2 beats equal blocks of time", second, "ami_blocks"),
-        against("the tracker beats equal blocks of time", tracker, "ami_blocks"),
+        judged(
+            "order 2 does",
+            published=f"{_PUBLISHED_LOW} to {_PUBLISHED_HIGH}",
+            ours=f"{second_order['ami']:.2f}",
+            holds=_PUBLISHED_LOW <= second_order["ami"] <= _PUBLISHED_HIGH,
+        ),
+        _beats("order 2 beats the same method on shuffled notes", second_order, "ami_shuffled"),
+        _beats("order 2 beats equal blocks of time", second_order, "ami_blocks"),
+        _beats("the tracker beats equal blocks of time", tracker, "ami_blocks"),
     ]
-    example = annotations.corpus[0]
-    panels = [
-        lambda axes, method=method: mg.plot_keys(
-            mg.keys(example, method=method, per_note=True, seed=seed), axes
-        ).set_title(method)
-        for method in ("tracker", "communities")
-    ]
-    note = "AMI rewards any division into stretches of time, so a method shows keys only as far as it beats equal blocks."
-    return Study(
-        "Key regions from graphs", claims, [note], {"Means over pieces": means}, {"Key regions": list(panels)}
-    )
+
+
+def _beats(claim: str, means: dict[str, float], control: str) -> Claim:
+    ours = f"{means['ami']:.2f} against {means[control]:.2f}"
+    return judged(claim, "no such control", ours, means["ami"] > means[control])
+
+
+def _draw_keys(piece: mg.Corpus, method: KeyMethod, seed: int, axes: "Axes") -> None:
+    mg.plot_keys(mg.keys(piece, method=method, per_note=True, seed=seed), axes).set_title(method)
