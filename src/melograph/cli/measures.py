@@ -1,105 +1,116 @@
 """Commands that measure graphs."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typer import Option
 
 import melograph as mg
-from melograph._util.errors import UsageError
-from melograph.choices import RESULT_SUFFIXES, TABLE_SUFFIXES
+from melograph._util.errors import UsageError, refuse
+from melograph.choices import FIGURE_SUFFIXES, RESULT_SUFFIXES, TABLE_SUFFIXES
 from melograph.cli.app import command
-from melograph.cli.options import (
-    By,
-    Inputs,
-    Lines,
-    Order,
-    Preset,
-    Scheduler,
-    View,
-)
+from melograph.cli.options import By, Inputs, Lines, Order, Preset, Scheduler, View, given
 from melograph.cli.run import Run
-from melograph.measures.catalogue import DEFAULT_ETA, DEFAULT_SWAPS, MEASURES
+from melograph.measures.defaults import DEFAULT_ETA, DEFAULT_SWAPS
+
+_ETA = "How far a listener blurs transitions, from 0 to below 1."
 
 Weighted = Annotated[
     bool | None, Option("--weighted/--unweighted", help="Walk by the counts.  [default: as the preset says]")
 ]
-_ETA = "How far a listener blurs transitions, from 0 to below 1."
-_COLUMNS = "\b\nColumns (from revisit_rate on, with --structure):\n" + "\n".join(
-    f"  {name}: {m.meaning}" + f" ({m.unit})" * bool(m.unit) for name, m in MEASURES.items()
-)
+Eta = Annotated[float | None, Option(metavar="X", help=f"{_ETA}  [default: {DEFAULT_ETA}]")]
+Etas = Annotated[
+    str | None,
+    Option(metavar="X", help=f"{_ETA} A list such as 0.2,0.5,0.8 sweeps.  [default: {DEFAULT_ETA}]"),
+]
+Nulls = Annotated[int, Option(min=0, metavar="N", help="Null graphs of each model to compare with.")]
+Swaps = Annotated[
+    int | None,
+    Option(min=1, metavar="N", help=f"Attempted swaps an edge in a null.  [default: {DEFAULT_SWAPS}]"),
+]
+Structure = Annotated[bool, Option("--structure", help="Add spectral gap, modularity and the like.")]
+Per = Annotated[Literal["piece", "node", "eigenvalue", "symmetry"], Option(help="What a row is.")]
+Window = Annotated[float | None, Option(metavar="QUARTERS", help="Measure in a sliding window.")]
+Cumulative = Annotated[bool, Option("--cumulative", help="Measure each piece so far.")]
+Step = Annotated[float | None, Option(metavar="QUARTERS", help="How far a window moves.")]
+
+MatchLength = Annotated[bool, Option("--match-length", help="Cut all pieces to one length first.")]
+Length = Annotated[int | None, Option(min=3, metavar="NOTES", help="That length; implies --match-length.")]
+Table = Annotated[
+    Literal["summary", "effects", "correlations"] | None,
+    Option(help="The table to write, or to show alone.  [default: summary]"),
+]
 
 
-def _etas(text: str) -> float | list[float]:
-    try:
-        values = [float(value) for value in text.split(",")]
-    except ValueError:
-        raise UsageError(f"--eta takes a number, or several with commas, not {text!r}") from None
-    return values if len(values) > 1 else values[0]
-
-
-@command("analyze", epilog=_COLUMNS)
+@command("analyze")
 def analyze(
     run: Run,
     inputs: Inputs,
-    preset: Preset = "network",
-    order: Order = 1,
+    preset: Preset = None,
+    order: Order = None,
     view: View = None,
     lines: Lines = None,
     weighted: Weighted = None,
-    eta: Annotated[str, Option(metavar="X", help=f"{_ETA} A list such as 0.2,0.5,0.8 sweeps.")] = str(
-        DEFAULT_ETA
-    ),
-    nulls: Annotated[int, Option(min=0, metavar="N", help="Null graphs of each model to compare with.")] = 0,
-    swaps: Annotated[
-        int, Option(min=1, metavar="N", help="Attempted swaps an edge in a null.")
-    ] = DEFAULT_SWAPS,
-    structure: Annotated[
-        bool, Option("--structure", help="Add spectral gap, modularity and the like.")
-    ] = False,
+    eta: Etas = None,
+    nulls: Nulls = 0,
+    swaps: Swaps = None,
+    structure: Structure = False,
     by: By = None,
-    per: Annotated[
-        Literal["piece", "node", "eigenvalue", "symmetry"], Option(help="What a row is.")
-    ] = "piece",
-    window: Annotated[float | None, Option(metavar="QUARTERS", help="Measure in a sliding window.")] = None,
-    cumulative: Annotated[bool, Option("--cumulative", help="Measure each piece so far.")] = False,
-    step: Annotated[float | None, Option(metavar="QUARTERS", help="How far a window moves.")] = None,
+    per: Per = "piece",
+    window: Window = None,
+    cumulative: Cumulative = False,
+    step: Step = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Measure each piece's information and how well it can be learned."""
     from melograph.cli import figures, summaries
+    from melograph.measures.options import check_options, check_windows
 
-    in_time = window is not None or cumulative
-    if (per != "piece") + (window is not None) + cumulative + bool(by or structure) > 1:
-        raise UsageError("--per, --window and --cumulative go neither together nor with --by or --structure")
-    if nulls and per != "piece":
-        raise UsageError(f"--nulls does not go with --per {per}")
-    if step is not None and not in_time:
-        raise UsageError("--step needs --window or --cumulative")
-    shape: dict[str, Any] = {"preset": preset, "order": order, "view": view, "lines": lines}
-    walk: dict[str, Any] = {
-        "weighted": weighted,
-        "eta": _etas(eta),
-        "nulls": nulls,
-        "swaps": swaps,
-        "seed": run.seed,
-    }
-    by_piece = per == "piece" and not in_time and not by and "," not in eta
-    if scheduler and not by_piece:
-        raise UsageError("--scheduler gives a row a piece: no --per, --by, --window or sweep")
-    if by_piece and run.streamed("analyze", inputs, scheduler, structure=structure, **shape, **walk):
-        return
-    walk["jobs"] = run.jobs
-    corpus = run.read(inputs, RESULT_SUFFIXES if per == "piece" else TABLE_SUFFIXES, matrices=not in_time)
-    if in_time:
-        table = mg.analyze_windows(corpus, window=window, step=step, **shape, **walk)
-    elif per == "piece":
-        table = mg.analyze(corpus, structure=structure, by=by, **shape, **walk)
-    elif per == "node":
-        table = mg.analyze_nodes(mg.graph(corpus, **shape), weighted=weighted, seed=run.seed, jobs=run.jobs)
-    else:
-        table = (mg.spectrum if per == "eigenvalue" else mg.symmetry)(
-            mg.graph(corpus, **shape), weighted=weighted
+    of_graphs = given(preset=preset, order=order, view=view, lines=lines, weighted=weighted)
+    of_walks = given(eta=_etas(eta), nulls=nulls or None, swaps=swaps)
+    of_pieces = given(structure=structure or None, by=by)
+    of_windows = given(window=window, cumulative=cumulative or None)
+
+    # `per` and the windows choose among several functions. An option that the chosen one lacks is refused here.
+    if per != "piece":
+        refuse(
+            f"does not go with `per={per}`",
+            **of_walks,
+            **of_pieces,
+            **of_windows,
+            step=step,
+            scheduler=scheduler,
         )
+    elif of_windows:
+        refuse("goes with neither `window` nor `cumulative`", **of_pieces, scheduler=scheduler)
+        if cumulative:
+            refuse("does not go with `cumulative`", window=window)
+    else:
+        refuse("needs `window` or `cumulative`", step=step)
+    is_sweep = isinstance(of_walks.get("eta"), list)
+    if by is not None or is_sweep:
+        refuse("gives a row a piece, so it goes with neither `by` nor a sweep of `eta`", scheduler=scheduler)
+    # The library checks the rest, and can do so before the scores are read.
+    check_options(**of_walks)
+    check_windows(window, step)
+
+    is_row_a_piece = per == "piece" and not of_windows and by is None and not is_sweep
+    if is_row_a_piece and run.streamed(
+        "analyze", inputs, scheduler, **of_graphs, **of_walks, **of_pieces, seed=run.seed
+    ):
+        return
+
+    corpus = run.read(inputs, RESULT_SUFFIXES if per == "piece" else TABLE_SUFFIXES, matrices=not of_windows)
+    of_run = given(seed=run.seed, jobs=run.jobs)
+    if of_windows:
+        table = mg.analyze_windows(corpus, window=window, step=step, **of_graphs, **of_walks, **of_run)
+    elif per == "piece":
+        table = mg.analyze(corpus, **of_graphs, **of_walks, **of_pieces, **of_run)
+    elif per == "node":
+        table = mg.analyze_nodes(corpus, **of_graphs, **of_run)
+    elif per == "eigenvalue":
+        table = mg.spectrum(corpus, **of_graphs)
+    else:
+        table = mg.symmetry(corpus, **of_graphs)
     run.deliver(table, lambda: summaries.analysis(table), lambda: figures.analysis(table))
 
 
@@ -107,31 +118,47 @@ def analyze(
 def compare(
     run: Run,
     inputs: Inputs,
-    preset: Preset = "network",
-    order: Order = 1,
+    preset: Preset = None,
+    order: Order = None,
     view: View = None,
     lines: Lines = None,
     weighted: Weighted = None,
-    eta: Annotated[float, Option(help=_ETA)] = DEFAULT_ETA,
+    eta: Eta = None,
     by: By = None,
-    match_length: Annotated[
-        bool, Option("--match-length", help="Cut all pieces to one length first.")
-    ] = False,
-    length: Annotated[
-        int | None, Option(metavar="NOTES", help="That length; implies --match-length.")
-    ] = None,
-    table: Annotated[
-        Literal["summary", "effects", "correlations"], Option(help="What -o writes.")
-    ] = "summary",
+    match_length: MatchLength = False,
+    length: Length = None,
+    table: Table = None,
 ) -> None:
     """Compare labels: intervals, effect sizes and correlations."""
-    from melograph.cli import figures, summaries
+    from melograph.cli import display, figures, summaries
+    from melograph.measures.options import check_options
 
-    result = mg.compare(
-        run.read(inputs, RESULT_SUFFIXES, matrices=not match_length and length is None),
-        preset=preset, order=order, view=view, lines=lines, weighted=weighted, eta=eta, by=by,
-        match_length=match_length if length is None else length, seed=run.seed, jobs=run.jobs,
-    )  # fmt: skip
-    run.deliver(
-        getattr(result, table), lambda: summaries.comparison(result), lambda: figures.comparison(result)
-    )
+    check_options(eta=eta)
+    table = table or "summary"
+    if table != "summary" and run.suffix in FIGURE_SUFFIXES:
+        raise UsageError(f"`table={table}` cannot be drawn; a figure shows the summary")
+
+    matched = match_length if length is None else length
+    corpus = run.read(inputs, RESULT_SUFFIXES, matrices=not matched)
+    options = given(preset=preset, order=order, view=view, lines=lines, weighted=weighted, eta=eta, by=by)
+    result = mg.compare(corpus, **options, match_length=matched, seed=run.seed, jobs=run.jobs)
+    chosen = getattr(result, table)
+
+    def show() -> None:
+        if table == "summary":
+            summaries.comparison(result)
+        else:
+            display.show(chosen, rows=chosen.height)
+
+    run.deliver(chosen, show, lambda: figures.comparison(result))
+
+
+def _etas(text: str | None) -> float | list[float] | None:
+    """One number, or a list of those that stand between commas."""
+    if text is None:
+        return None
+    try:
+        values = [float(value) for value in text.split(",")]
+    except ValueError:
+        raise UsageError(f"`eta` takes a number, or several with commas, not {text!r}") from None
+    return values if len(values) > 1 else values[0]

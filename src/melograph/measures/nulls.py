@@ -1,113 +1,209 @@
 """Null models: what a graph's measures would be by chance."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
-from typing import get_args
 
 import numpy as np
 import polars as pl
 
-from melograph._util.arrays import Array, offsets_of, ratio
-from melograph._util.errors import MelographError, check_at_least, check_choice
+from melograph._util.arrays import Array, offsets_of
+from melograph._util.errors import MelographError, check_at_least
+from melograph._util.frames import Frame, as_polars
 from melograph._util.seeds import seeds_for
 from melograph._util.workers import batches, thread_map
-from melograph.choices import NullModel
+from melograph.choices import LinesName, NullModel, PresetName
+from melograph.graphs.build import GraphSource
 from melograph.graphs.graphs import Graphs
-from melograph.measures.catalogue import DEFAULT_SWAPS, MAIN_MEASURES
+from melograph.measures.adjacency import Adjacency
+from melograph.measures.catalogue import DEFAULT_SWAPS, MEASURES, Measure
 from melograph.measures.components import largest_component
 from melograph.measures.null_kernel import draw
-from melograph.measures.walk import blank_values
-from melograph.measures.walk_kernel import GRAPH_COLUMNS, measure
+from melograph.measures.options import NULL_MODELS, check_options
+from melograph.measures.walks import Walks
+from melograph.stats.chance import against_chance
 
-MODELS = get_args(NullModel)
+# The sampler keeps a byte for each pair of nodes, which makes 25 MB a thread at this size.
 MAX_NODES = 5000
-# Differences this small are rounding, as between two numberings of one cycle.
-_ROUNDING = 1e-10
+# `null_summary` counts the pieces whose p is below this.
+SIGNIFICANCE = 0.05
+# Drawing a null costs as its edges, and measuring it as edges x nodes. The two are equal near this many nodes.
+_NODES_AT_EQUAL_COST = 200
+# The cost of one task of a thread, in edges drawn: some milliseconds, and arrays that fit in a processor's cache.
+_EDGES_A_TASK = 60_000
 
 
 class _Draws:
-    """The draws of a model, numbered graph by graph and replicate by replicate."""
+    """The draws from one model, numbered graph by graph and replicate by replicate.
 
-    def __init__(self, core: Graphs, model: NullModel, count: int, seed: int, swaps: int) -> None:
-        check_choice("null model", model, MODELS)
-        check_at_least("the number of nulls", count, 1)
-        check_at_least("swaps", swaps, 1)
-        self.core, self.model, self.swaps = core, MODELS.index(model), swaps
-        self.graphs = np.flatnonzero((core.sizes > 0) & (core.sizes <= MAX_NODES))
-        self.which = np.repeat(self.graphs, count)
-        self.replicates = np.tile(np.arange(count), len(self.graphs))
-        self.seeds = seeds_for(seed, core.pieces["piece"], model)
+    Graphs that are empty or too large have none.
 
-    def make(self, cut: slice) -> tuple[Array, Array, Array, Array]:
-        """Node offsets, edge offsets, targets and counts."""
-        core, which = self.core, self.which[cut]
-        node_offsets, edges = offsets_of(core.sizes[which]), core.edge_counts[which].sum()
-        made = np.zeros(node_offsets[-1] + 1, np.int64), np.empty(edges, np.int64), np.empty(edges)
-        real = core.node_offsets, core.edge_offsets, core.targets, core.counts
-        draw(self.model, self.swaps, *real, which, self.seeds[which], self.replicates[cut], *made)
-        return node_offsets, *made
+    Attributes
+    ----------
+    originals, replicates : array of int, shape (draws,)
+        The real graph of each draw, and its number among that graph's draws.
+    """
+
+    def __init__(self, core: Graphs, model: NullModel, count: int, seed: int, swaps: int | None) -> None:
+        self.core = core
+        self.model = model
+        self.swaps = DEFAULT_SWAPS if swaps is None else swaps
+        drawable = np.flatnonzero((core.sizes > 0) & (core.sizes <= MAX_NODES))
+        self.originals = np.repeat(drawable, count)
+        self.replicates = np.tile(np.arange(count), len(drawable))
+        self.piece_seeds = seeds_for(seed, core.pieces["piece"], model)
+
+    def make(self, cut: slice) -> Adjacency:
+        """The edges of some of the draws. Each depends only on the seed, its piece's id and its replicate."""
+        originals = self.originals[cut]
+        seeds = self.piece_seeds[originals] ^ self.replicates[cut].astype(np.uint64)
+        node_offsets = offsets_of(self.core.sizes[originals])
+        n_edges = self.core.edge_counts[originals].sum()
+        nulls = Adjacency(
+            node_offsets=node_offsets,
+            edge_offsets=np.zeros(node_offsets[-1] + 1, np.int64),
+            targets=np.empty(n_edges, np.int64),
+            counts=np.empty(n_edges),
+        )
+        draw(NULL_MODELS.index(self.model), self.swaps, Adjacency.of(self.core), originals, seeds, nulls)
+        return nulls
+
+    def as_graphs(self, cut: slice, nulls: Adjacency) -> Graphs:
+        """Those draws with the pieces and nodes of their originals."""
+        copies = self.core[self.originals[cut]]
+        return replace(
+            copies,
+            pieces=copies.pieces.with_columns(replicate=self.replicates[cut]),
+            edge_offsets=nulls.edge_offsets,
+            targets=nulls.targets,
+            counts=nulls.counts,
+        )
 
 
 def null_graphs(
-    graphs: Graphs, model: NullModel, count: int = 1, *, seed: int = 0, swaps: int = DEFAULT_SWAPS
+    graphs: GraphSource,
+    model: NullModel,
+    count: int = 1,
+    *,
+    preset: PresetName | None = None,
+    order: int | None = None,
+    view: str | None = None,
+    lines: LinesName | None = None,
+    seed: int = 0,
+    swaps: int | None = None,
 ) -> Graphs:
-    """`count` nulls of each graph's largest strongly connected component; `pieces` gains `replicate`.
+    """Null graphs of each graph's largest strongly connected component: those that `analyze` compares it with.
 
-    random: any strongly connected graph with as many nodes and edges, and the same weights in any order.
-    rewired: any such graph with the same degrees; each weight stays with its source.
-    shuffled: the same edges with their weights permuted.
-    swaps: attempted moves for each edge.
+    Parameters
+    ----------
+    graphs : Graphs, Sequences, Corpus, path or table of notes
+    model : "random", "rewired" or "shuffled"
+        "random" draws any strongly connected graph with as many nodes and edges, and the same counts in any order.
+        "rewired" draws any such graph with the same degrees; each count stays with its source. "shuffled" keeps the
+        edges and permutes their counts. Self-loops stay where they are.
+    count : int
+        Draws for each graph.
+    preset, order, view, lines : optional
+        As in `graph`.
+    seed : int
+    swaps : int, optional
+        Attempted moves for each edge; 10 by default. The shuffled model makes none.
+
+    Returns
+    -------
+    Graphs
+        `count` for each piece that has a component. Their `pieces` gain a column `replicate`.
+
+    Examples
+    --------
+    >>> from melograph import Sequences
+    >>> null_graphs(Sequences.from_lists(["abcda"]), "rewired", 3)
+    <Graphs: 3 graphs, 12 nodes, 12 edges>
     """
-    core = largest_component(graphs)
-    if core.sizes.max(initial=0) > MAX_NODES:
+    check_at_least("the number of nulls", count, 1)
+    check_options(nulls=count, null_models=[model], swaps=swaps)
+    core = largest_component(graphs, preset=preset, order=order, view=view, lines=lines)
+    if core.sizes.max() > MAX_NODES:
         raise MelographError(f"null models are limited to graphs of {MAX_NODES:,} nodes")
     draws = _Draws(core, model, count, seed, swaps)
-    _, edge_offsets, targets, counts = draws.make(slice(None))
-    copies = core[draws.which]
-    pieces = copies.pieces.with_columns(replicate=draws.replicates)
-    return replace(copies, pieces=pieces, edge_offsets=edge_offsets, targets=targets, counts=counts)
+    every_draw = slice(None)
+    return draws.as_graphs(every_draw, draws.make(every_draw))
 
 
 def null_values(
-    core: Graphs, model: NullModel, count: int, *,
-    weighted: bool, eta: float, seed: int, swaps: int, jobs: int | None,
-) -> Array:  # fmt: skip
-    """Shape (graphs, count, `GRAPH_COLUMNS`). The null graphs themselves are never all in memory."""
-    draws = _Draws(core, model, count, seed, swaps)
-    values = np.full((len(core), count, len(GRAPH_COLUMNS)), np.nan)
+    real: Walks, measures: Sequence[Measure], model: NullModel, count: int, swaps: int | None
+) -> dict[str, Array]:
+    """Each measure's values on the nulls, of shape (graphs, count). The nulls themselves are never all in memory."""
+    draws = _Draws(real.graphs, model, count, real.seed, swaps)
+    values = {measure.name: np.full((len(real), count), np.nan) for measure in measures}
 
-    def work(cut: slice) -> None:
+    def draw_and_measure(cut: slice) -> None:
         nulls = draws.make(cut)
-        graph_values, node_values = blank_values(len(nulls[0]) - 1, nulls[0][-1])
-        measure(*nulls, weighted, float(eta), graph_values, node_values)
-        values[draws.which[cut], draws.replicates[cut]] = graph_values
+        walks = Walks(nulls, lambda: draws.as_graphs(cut, nulls), real.weighted, real.eta, real.seed, jobs=1)
+        for measure in measures:
+            values[measure.name][draws.originals[cut], draws.replicates[cut]] = measure.of(walks)
 
-    costs = core.edge_counts * (1 + core.sizes / 200)
-    thread_map(work, batches(costs[draws.which], 60_000), jobs)
+    if len(draws.originals):
+        costs = real.edge_counts * (1 + real.sizes / _NODES_AT_EQUAL_COST)
+        thread_map(draw_and_measure, batches(costs[draws.originals], _EDGES_A_TASK), real.jobs)
     return values
 
 
-def against(real: Array, nulls: Array, name: str) -> list[pl.Series]:
-    """The nulls' mean and standard deviation, and the real value's z and two-sided empirical p."""
-    count = nulls.shape[1]
-    mean = nulls.mean(axis=1)
-    spread = nulls.std(axis=1, ddof=1) if count > 1 else np.full(len(real), np.nan)
-    spread[spread < _ROUNDING] = 0
-    above = nulls - real[:, None]
-    tail = np.minimum((above >= -_ROUNDING).sum(axis=1), (above <= _ROUNDING).sum(axis=1))
-    p = np.where(np.isnan(mean + real), np.nan, np.minimum(2 * (tail + 1) / (count + 1), 1))
-    columns = {"": mean, "_sd": spread, "_z": ratio(real - mean, spread), "_p": p}
-    return [pl.Series(name + suffix, values) for suffix, values in columns.items()]
+def null_columns(real: pl.Series, nulls: Array, model: NullModel) -> list[pl.Series]:
+    """The four columns that set a measure's real values against those of its nulls, of shape (rows, count)."""
+    name = f"{real.name}_{model}"
+    chance = against_chance(real.to_numpy(), nulls)
+    return [
+        pl.Series(name, chance.mean),
+        pl.Series(f"{name}_sd", chance.sd),
+        pl.Series(f"{name}_z", chance.z),
+        pl.Series(f"{name}_p", chance.p),
+    ]
 
 
-def null_summary(table: pl.DataFrame) -> pl.DataFrame:
-    """For each measure and model of an `analyze` table: the means, and pieces above and below at p < 0.05."""
-    rows = []
-    for name, model in product(MAIN_MEASURES[:3], MODELS):
-        if f"{name}_{model}" in table.columns:
-            real, null, clear = pl.col(name), pl.col(f"{name}_{model}"), pl.col(f"{name}_{model}_p") < 0.05
-            rows.append(table.select(
-                measure=pl.lit(name), model=pl.lit(model), real=real.mean(), null=null.mean(), pieces=null.count(),
-                above=(clear & (real > null)).sum(), below=(clear & (real < null)).sum(),
-            ))  # fmt: skip
+def null_summary(table: Frame) -> pl.DataFrame:
+    """How many pieces lie clearly above and below their nulls.
+
+    Parameters
+    ----------
+    table : Polars or pandas DataFrame
+        From `analyze` or `analyze_windows` with `nulls`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each measure and model: the means over pieces of the `real` and the `null` values, the number of
+        `pieces` with nulls, and how many are `above` and `below` theirs at p < 0.05, which takes at least 40 nulls.
+
+    Examples
+    --------
+    >>> table = pl.DataFrame({"entropy": [3.0, 1.0], "entropy_random": 2.0, "entropy_random_p": [0.02, 0.5]})
+    >>> null_summary(table).rows()
+    [('entropy', 'random', 2.0, 2.0, 2, 1, 0)]
+    """
+    table = as_polars(table)
+    if table.is_empty():
+        raise MelographError("the table has no rows, so there is nothing to summarise")
+    rows = [
+        _summary_row(table, name, model)
+        for name, measure in MEASURES.items()
+        for model in NULL_MODELS
+        if measure.in_null_summary and {name, f"{name}_{model}", f"{name}_{model}_p"} <= set(table.columns)
+    ]
+    if not rows:
+        raise MelographError("the table has no null models: analyze with `nulls` first")
     return pl.concat(rows)
+
+
+def _summary_row(table: pl.DataFrame, name: str, model: NullModel) -> pl.DataFrame:
+    real = pl.col(name).cast(pl.Float64)
+    null = pl.col(f"{name}_{model}").cast(pl.Float64)
+    is_clear = pl.col(f"{name}_{model}_p").cast(pl.Float64) < SIGNIFICANCE
+    return table.select(
+        measure=pl.lit(name),
+        model=pl.lit(model),
+        real=real.mean(),
+        null=null.mean(),
+        pieces=null.count(),
+        above=(is_clear & (real > null)).sum(),
+        below=(is_clear & (real < null)).sum(),
+    )

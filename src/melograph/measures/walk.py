@@ -1,57 +1,93 @@
-"""Information measures of the random walk on each graph. All are in bits."""
+"""The network that a listener infers from a random walk."""
+
+from itertools import pairwise
 
 import numpy as np
 
 from melograph._util.arrays import Array
-from melograph._util.errors import MelographError, UsageError
-from melograph._util.workers import batches, thread_map
-from melograph.graphs.export import to_scipy
+from melograph._util.errors import MelographError
+from melograph.choices import LinesName, PresetName
+from melograph.graphs.build import GraphSource, graph
 from melograph.graphs.graphs import Graphs, Moves
-from melograph.measures.catalogue import DEFAULT_ETA
-from melograph.measures.components import largest_component
-from melograph.measures.walk_kernel import DENSE_NODES, GRAPH_COLUMNS, NODE_COLUMNS, measure
-
-
-def check_eta(eta: float) -> None:
-    if not 0 <= eta < 1:
-        raise UsageError(f"eta must be at least 0 and below 1, not {eta}")
-
-
-def blank_values(graphs: int, nodes: int) -> tuple[Array, Array]:
-    return np.full((graphs, len(GRAPH_COLUMNS)), np.nan), np.full((nodes, len(NODE_COLUMNS)), np.nan)
+from melograph.measures.adjacency import Adjacency
+from melograph.measures.defaults import DEFAULT_ETA
+from melograph.measures.options import check_one_eta
+from melograph.measures.walk_kernel import DENSE_NODES
+from melograph.measures.walks import Walks
 
 
 def walk_values(core: Graphs, weighted: bool, eta: float, jobs: int | None) -> tuple[Array, Array]:
-    """`GRAPH_COLUMNS` and `NODE_COLUMNS` of strongly connected graphs."""
-    check_eta(eta)
-    graph_values, node_values = blank_values(len(core), len(core.contexts))
+    """Of strongly connected graphs: each one's entropy and divergence, and each node's stationary share and entropy.
 
-    def work(cut: slice) -> None:
-        offsets = core.node_offsets[cut.start : cut.stop + 1]
-        edges = core.edge_offsets, core.targets, core.counts
-        measure(offsets, *edges, weighted, float(eta), graph_values[cut], node_values)
-
-    thread_map(work, batches((core.sizes + 10.0) * core.edge_counts, 5e6), jobs)
-    return graph_values, node_values
+    The shapes are (graphs, 2) and (nodes, 2).
+    """
+    solved = Walks(Adjacency.of(core), lambda: core, weighted, eta, jobs=jobs).solved
+    of_graphs = np.column_stack((solved.entropy, solved.divergence))
+    of_nodes = np.column_stack((solved.stationary, solved.node_entropy))
+    return of_graphs, of_nodes
 
 
-def inferred_network(graphs: Graphs, *, weighted: bool | None = None, eta: float = DEFAULT_ETA) -> Graphs:
+def inferred_network(
+    graphs: GraphSource,
+    *,
+    preset: PresetName | None = None,
+    order: int | None = None,
+    view: str | None = None,
+    lines: LinesName | None = None,
+    weighted: bool | None = None,
+    eta: float = DEFAULT_ETA,
+) -> Graphs:
     """The graphs that a listener infers: `(1 - eta) P (I - eta P)^-1` on each largest component.
 
-    Every node leads to every node, and an edge's count is its probability.
+    P holds the walk's transition probabilities. The listener takes a note for the next one with weight 1 - eta, for
+    the one after with eta times that, and so on.
+
+    Parameters
+    ----------
+    graphs : Graphs, Sequences, Corpus, path or table of notes
+    preset, order, view, lines : optional
+        As in `graph`.
+    weighted : bool, optional
+        Walk by the counts; by default, as the preset says.
+    eta : float
+        From 0, which gives P, to below 1.
+
+    Returns
+    -------
+    Graphs
+        Unless eta is 0, every node leads to every node. An edge's count is its probability.
+
+    Examples
+    --------
+    Between two notes, the odd numbers of steps have weight 1 / (1 + eta) in all.
+
+    >>> from melograph import Sequences
+    >>> inferred_network(Sequences.from_lists(["aba"]), eta=0.25).counts.round(6).tolist()
+    [0.2, 0.8, 0.8, 0.2]
     """
-    check_eta(eta)
-    core = largest_component(graphs)
-    if core.sizes.max(initial=0) > DENSE_NODES:
+    check_one_eta(eta)
+    walks = Walks.on(graph(graphs, preset=preset, order=order, view=view, lines=lines), weighted)
+    core = walks.graphs
+    if core.sizes.max() > DENSE_NODES:
         raise MelographError(f"the inferred network is dense, and so limited to {DENSE_NODES:,} nodes")
-    steps = to_scipy(core)
-    steps.data = core.probabilities(weighted)
-    edges = []
-    for start, stop in zip(core.node_offsets, core.node_offsets[1:], strict=False):
-        p = steps[start:stop, start:stop].toarray()
-        q = (1 - eta) * np.linalg.solve(np.eye(stop - start) - eta * p, p)
-        sources, targets = np.nonzero(q > 0)
-        edges.append((sources + start, targets + start, q[sources, targets]))
-    sources, targets, counts = (np.concatenate(column) for column in zip(*edges, strict=True))
-    moves = Moves(core.owners, core.contexts, sources, targets, counts)
+
+    all_steps = walks.sparse(walks.probabilities)
+    sources = []
+    targets = []
+    probabilities = []
+    for start, stop in pairwise(core.node_offsets):
+        steps = all_steps[start:stop, start:stop].toarray()
+        inferred = (1 - eta) * np.linalg.solve(np.eye(stop - start) - eta * steps, steps)
+        rows, columns = np.nonzero(inferred > 0)
+        sources.append(start + rows)
+        targets.append(start + columns)
+        probabilities.append(inferred[rows, columns])
+
+    moves = Moves(
+        owners=core.owners,
+        contexts=core.contexts,
+        sources=np.concatenate(sources),
+        targets=np.concatenate(targets),
+        counts=np.concatenate(probabilities),
+    )
     return Graphs.from_moves(moves, core.pieces, core.alphabet, core.view, weighted=True)
