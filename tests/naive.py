@@ -8,6 +8,7 @@ def transition_matrix(weights):
 
 
 def stationary(p):
+    """The solution of pi P = pi whose entries sum to 1."""
     n = len(p)
     return np.linalg.lstsq(np.vstack([p.T - np.eye(n), np.ones(n)]), np.eye(n + 1)[n], rcond=None)[0]
 
@@ -21,6 +22,7 @@ def heterogeneity(values):
 
 
 def measures(counts, weighted=False, eta=0.8):
+    """Of one strongly connected graph, in the notation of docs/measures.md."""
     present = (counts > 0).astype(float)
     p = transition_matrix(counts if weighted else present)
     pi, q = stationary(p), inferred(p, eta)

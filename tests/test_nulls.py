@@ -17,11 +17,10 @@ from melograph.measures import null_kernel
 
 
 def matrices(graphs):
-    whole = np.zeros((len(graphs), *[graphs.sizes[0]] * 2))
-    owners = graphs.owners[graphs.sources]
-    whole[
-        owners, graphs.sources - graphs.node_offsets[owners], graphs.targets - graphs.node_offsets[owners]
-    ] = graphs.counts
+    """The counts of graphs of one size, of shape (graphs, nodes, nodes)."""
+    size = graphs.sizes[0]
+    whole = np.zeros((len(graphs), size, size))
+    whole[graphs.owners[graphs.sources], graphs.sources % size, graphs.targets % size] = graphs.counts
     return whole
 
 
@@ -32,6 +31,7 @@ def matrix_of(edges, n):
 
 
 def ensemble(real, model):
+    """Every graph that the model could draw, as bytes."""
     n = len(real)
     for edges in combinations(permutations(range(n), 2), int(real.sum())):
         a = matrix_of(edges, n)
@@ -129,6 +129,17 @@ def test_graphs_with_no_other_shape_end_with_a_reason(matrix):
     assert row["entropy_random"] == row["entropy_rewired"] == pytest.approx(np.log2(matrix[0].sum()))
     assert (row["entropy_rewired_z"], row["entropy_rewired_p"]) == (None, 1)
     assert row["reason"].startswith("no z")
+
+
+def test_graphs_past_the_limit_have_no_nulls(monkeypatch):
+    monkeypatch.setattr("melograph.measures.nulls.MAX_NODES", 3)
+    rings = mg.Sequences.from_lists(["abca", "abcda", "ab"])
+    table = mg.analyze(rings, nulls=2)
+    assert table["entropy_random"].to_list() == [0, None, None]
+    assert table["reason"][1] == "too large for null models"
+    with pytest.raises(mg.MelographError, match="limited to graphs of 3 nodes"):
+        mg.null_graphs(rings, "random")
+    assert mg.null_graphs(mg.graph(rings)[[0, 2]], "random", 2).pieces["replicate"].to_list() == [0, 1]
 
 
 def test_the_published_findings(reference):
