@@ -7,7 +7,7 @@ import polars as pl
 from clock import cpu_seconds
 
 import melograph as mg
-from melograph.features.melodies import GRID
+from melograph.features.rhythm import GRID
 from melograph.io.builtin import SIX
 
 logging.disable()

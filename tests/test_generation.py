@@ -1,15 +1,19 @@
 import json
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import numpy as np
+import pandas
 import polars as pl
 import pytest
+from scipy.stats import binomtest
 from scores import abc, column, melodies
 
 import melograph as mg
+from melograph.notices import collecting
 
 GENERATORS = ["first-order", "variable", "mixture"]
 RHYTHM = "A | (3BcA d2- d>e f | z g/a/ z2 b3 | c'4- c'3 |]", "M:7/8\nL:1/8\nK:Bm"
@@ -36,7 +40,9 @@ def test_constraints_seed_and_copy_cap(kinder, generator):
 
 @pytest.mark.parametrize("generator", GENERATORS)
 def test_a_rhythm_is_kept_and_its_pitches_unseen(kinder, generator):
-    first, second = (mg.generate(kinder[:40], generator=generator, rhythm_from=abc(m, RHYTHM[1])) for m in (RHYTHM[0], RHYTHM[0].replace("A", "F")))  # fmt: skip
+    music, header = RHYTHM
+    first = mg.generate(kinder[:40], generator=generator, rhythm_from=abc(music, header))
+    second = mg.generate(kinder[:40], generator=generator, rhythm_from=abc(music.replace("A", "F"), header))
     assert (
         first.table()
         .select("onset", "duration", "bar")
@@ -164,3 +170,167 @@ def test_an_edit_does_what_it_says(kinder):
         )
         assert edit["surprisal_change"] == pytest.approx(bits["information"].diff()[1])
         assert edit["entropy_change"] == pytest.approx(mg.analyze(both, preset="melody")["entropy"].diff()[1])
+
+
+def test_quick_edits_take_pandas_and_say_what_the_distribution_does(kinder):
+    table = mg.surprisal(kinder[:2], train=kinder[2:20], predictor="ppm", distributions=True)
+    edits = mg.quick_edits(table, count=2)
+    assert edits.equals(mg.quick_edits(pandas.DataFrame(table.to_dict(as_series=False)), count=2))
+    assert edits["note_change"].sign().to_list() == [-1, -1, 1, 1] * 2
+    for edit in edits.iter_rows(named=True):
+        chances = table.filter(piece=edit["piece"], onset=edit["onset"])["distribution"][0]
+        assert edit["note_change"] == pytest.approx(
+            np.log2(chances[edit["pitch"]] / chances[edit["replacement"]])
+        )
+    with pytest.raises(mg.MelographError, match="distribution"):
+        mg.quick_edits(table.drop("distribution"))
+
+
+def test_suggest_takes_training_pieces_or_the_path_of_a_model(kinder, tmp_path):
+    mg.save_predictor(mg.train_predictor(kinder[1:9], given="pitch"), tmp_path / "model")
+    assert mg.suggest(kinder[0], tmp_path / "model").equals(
+        mg.suggest(kinder[0], train=kinder[1:9], given="pitch")
+    )
+    with pytest.raises(ValueError, match="given=all"):
+        mg.suggest(kinder[0], tmp_path / "model", given="all")
+
+
+def test_suggest_stays_within_a_fixed_alphabet():
+    tune = melodies([[60, 62, 67, 64, 60]])
+    model = mg.train_predictor(tune, predictor=mg.PPMSettings().as_idyom(tune))
+    assert set(mg.suggest(tune, model)["replacement"]) <= {60, 62, 64, 67}
+
+
+@pytest.mark.parametrize("generator", GENERATORS)
+def test_the_order_of_the_pieces_changes_no_tune_and_no_trial(kinder, generator):
+    orders = (kinder[:40], kinder[:40][::-1])
+    first, second = (mg.generate(corpus, generator=generator).table() for corpus in orders)
+    assert first.equals(second)
+    first, second = (mg.blind_trials(corpus, generator=generator, trials=3, length=8) for corpus in orders)
+    assert first.fingerprint == second.fingerprint
+    assert first.key.equals(second.key)
+
+
+def test_each_rhythm_gets_its_own_tunes_wherever_it_is_listed(kinder):
+    forward, backward = (
+        mg.generate(kinder[:20], generator="first-order", rhythm_from=kinder[lenders], count=2)
+        for lenders in ([0, 1], [1, 0])
+    )
+    assert column(forward, "pitch") == column(backward[[2, 3, 0, 1]], "pitch")
+
+
+def test_threads_share_a_generator(kinder):
+    source = mg.blind_trials(kinder[:40], trials=1, length=16).sources["kinder"]
+
+    def play(seed):
+        rng = np.random.default_rng(seed)
+        return source.excerpts(source.test, source.windows(source.test, 2, rng), rng).notes["pitch"].tolist()
+
+    expected = [play(seed) for seed in range(8)]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(play, range(8))) == expected
+
+
+def test_the_lowest_pitch_can_begin_and_end_a_walk():
+    rules = mg.Constraints(first=0, last=0, low=0, high=40, max_copy=0)
+    tune = column(
+        mg.generate(melodies([[60, 62, 60]], tonic=0), generator="first-order", constraints=rules, length=9),
+        "pitch",
+    )
+    assert (tune[0], tune[-1]) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("generate --rhythm-from piece.abc --length 48", "--length"),
+        ("generate --count 2 -o tune.mid", "one melody"),
+        ("blind-test --base-url http://127.0.0.1:1", "--base-url"),
+        ("blind-test --judge human --judge-model m -o test.html", "--judge-model"),
+        ("blind-test --judge llm --judge-model m", "--base-url"),
+        ("suggest --train songs --model m", "--train"),
+    ],
+)
+def test_the_commands_refuse_before_reading(cli, words, cause):
+    run = cli(*words.split(), "missing")
+    assert (run.status, cause in run.err) == (2, True)
+
+
+def test_python_refuses_a_length_beside_a_rhythm(kinder):
+    with pytest.raises(ValueError, match="`length`"):
+        mg.generate(kinder, rhythm_from=kinder[0], length=48)
+
+
+@pytest.fixture(scope="module")
+def trials(kinder):
+    return mg.blind_trials(kinder[:60], generator="first-order", trials=10, length=16)
+
+
+def test_scoring_by_hand(trials):
+    # Of the tests, 6 are answered rightly, 2 wrongly and 2 not at all. No control is answered.
+    tests = trials.key.filter(condition="test")
+    real = tests["real"].to_list()
+    given = real[:6] + [{"A": "B", "B": "A"}[side] for side in real[6:8]]
+    by_trial = dict(zip(tests["trial"], given, strict=False))
+    outcome = trials.score([by_trial.get(trial) for trial in trials.key["trial"]])
+
+    assert (
+        outcome.table.filter(condition="test")["correct"].to_list() == [True] * 6 + [False] * 2 + [None] * 2
+    )
+    interval = binomtest(6, 8).proportion_ci()
+    test, control = outcome.summary.iter_rows(named=True)
+    assert test == pytest.approx(
+        {
+            "condition": "test",
+            "trials": 10,
+            "abstained": 2,
+            "accuracy": 0.75,
+            "ci_low": interval.low,
+            "ci_high": interval.high,
+            "chose_a": given.count("A") / 8,
+            "position_p": binomtest(given.count("A"), 8).pvalue,
+            "copied_real": sum(tests["copied_real"]) / 10,
+            "copied_other": sum(tests["copied_other"]) / 10,
+        }
+    )
+    assert list(control.values())[:8] == ["control", 10, 10, None, None, None, None, None]
+    assert trials.score(["A"] * 20).summary.select("chose_a", "position_p").row(0) == pytest.approx(
+        (1, 2 * 0.5**10)
+    )
+
+
+@pytest.mark.parametrize("answers", [["A"], ["A"] * 19 + ["a"]])
+def test_answers_must_fit_the_trials(trials, answers):
+    with pytest.raises(mg.MelographError, match="20 trials"):
+        trials.score(answers)
+
+
+def test_the_key_names_the_real_side_and_its_copied_run(trials, kinder):
+    def steps(pitches):
+        return "".join(chr(65 + step) for step in np.diff(pitches) % 12)
+
+    training = kinder.filter(pl.col("piece").is_in(trials.sources["kinder"].generator.training.ids.to_list()))
+    sides = {
+        "A": trials.first.notes["pitch"].reshape(-1, 16),
+        "B": trials.second.notes["pitch"].reshape(-1, 16),
+    }
+    for place, trial in enumerate(trials.key.iter_rows(named=True)):
+        real = sides[trial["real"]][place]
+        other = sides["B" if trial["real"] == "A" else "A"][place]
+        source = steps(kinder.filter(pl.col("piece") == trial["piece"]).notes["pitch"])
+        assert steps(real) in source
+        assert steps(other) not in source
+        assert trial["copied_real"] == longest_shared(real, training)
+        assert trial["copied_other"] == longest_shared(other, training)
+        assert trial["label"] == "kinder"
+
+
+def test_trials_are_shared_among_labels_and_recurring_excerpts_are_told_of():
+    tunes = melodies(np.random.default_rng(0).integers(60, 72, (16, 12)).tolist(), tonic=0)
+    corpus = tunes.with_columns(label=pl.Series(["x", "y"] * 8))
+    with collecting() as notices:
+        key = mg.blind_trials(corpus, generator="first-order", trials=5, length=12).key
+    assert sorted(key.filter(condition="test")["label"]) == list("xxxyy")
+    assert [(one.kind, one.place, one.count, one.total) for one in notices] == [
+        ("recurring excerpts", "x", 2, 3)
+    ]

@@ -6,20 +6,16 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 import melograph as mg
-from melograph._util.errors import UsageError
+from melograph._util.errors import UsageError, refuse
 from melograph.choices import SCORE_SUFFIXES, TABLE_SUFFIXES, Direction, GeneratorName
+from melograph.cli import options
 from melograph.cli.app import command
-from melograph.cli.memory import saved_predictor
-from melograph.cli.options import (
-    GivenOption,
-    Inputs,
-    Model,
-    Train,
-)
+from melograph.cli.options import GivenOption, Inputs, Model, Train
 from melograph.cli.run import Run
 from melograph.theory.pitches import parse_pitch
 
 Pitch = Annotated[str | None, Option(metavar="PITCH", help="Such as G4, or 67.")]
+Judge = Literal["statistical", "llm", "human"]
 
 
 @command("generate")
@@ -30,7 +26,9 @@ def generate(
     rhythm_from: Annotated[
         str | None, Option(metavar="PIECE", help="Take this melody's rhythm and key.")
     ] = None,
-    length: Annotated[int, Option(min=1, metavar="NOTES", help="Without --rhythm-from.")] = 48,
+    length: Annotated[
+        int | None, Option(min=1, metavar="NOTES", help="Without --rhythm-from.  [default: 48]")
+    ] = None,
     count: Annotated[
         int, Option(min=1, metavar="N", help="Melodies to make; several need .abc or a table.")
     ] = 1,
@@ -45,21 +43,27 @@ def generate(
 ) -> None:
     """Make a melody in the style of INPUT; -o takes .mid, .musicxml or .abc."""
     from melograph.cli import summaries
+    from melograph.generation.generate import check_extent
+    from melograph.generation.writers import check_holds
 
-    start, end = (None if pitch is None else parse_pitch(pitch) for pitch in (first, last))
-    rules = mg.Constraints(start, end, parse_pitch(low), parse_pitch(high), temperature, max_copy)
-    corpus = run.read(inputs, (*SCORE_SUFFIXES, *TABLE_SUFFIXES))
-    rhythm = run.read_also([rhythm_from]) if rhythm_from else None
+    pitch_names = options.given(first=first, last=last, low=low, high=high)
+    pitches = {option: parse_pitch(name) for option, name in pitch_names.items()}
+    rules = mg.Constraints(**pitches, temperature=temperature, max_copy=max_copy)
+    check_extent(rhythm_from=rhythm_from, length=length, count=count)
+    writes_score = run.suffix in SCORE_SUFFIXES
+    if writes_score:
+        check_holds(run.suffix, count)
+
     made = mg.generate(
-        corpus,
+        run.read(inputs, (*SCORE_SUFFIXES, *TABLE_SUFFIXES)),
         generator=generator,
-        rhythm_from=rhythm,
+        rhythm_from=None if rhythm_from is None else run.read_also([rhythm_from]),
         length=length,
         count=count,
         constraints=rules,
         seed=run.seed,
     )
-    if run.output and run.suffix in SCORE_SUFFIXES:
+    if run.output and writes_score:
         mg.write_score(made, run.output)
     else:
         run.deliver(made.table(), lambda: summaries.notes(made))
@@ -70,7 +74,7 @@ def blind_test(
     run: Run,
     inputs: Inputs,
     generator: GeneratorName = "mixture",
-    judge: Literal["statistical", "llm", "human"] = "statistical",
+    judge: Judge = "statistical",
     trials: Annotated[int, Option(min=1, metavar="N", help="Tests, and as many controls.")] = 100,
     length: Annotated[int, Option(min=4, metavar="NOTES", help="Of an excerpt.")] = 32,
     base_url: Annotated[
@@ -85,33 +89,44 @@ def blind_test(
     """Test whether a judge can tell generated melodies from real ones."""
     from melograph.cli import summaries
 
-    page = judge == "human" and answers is None
-    if judge == "llm" and not (base_url and judge_model):
-        raise UsageError("--judge llm needs --base-url and --judge-model")
-    if answers and judge == "statistical":
-        raise UsageError("--answers goes with --judge human or llm")
-    if page and run.suffix != ".html":
+    _check_judge(judge, base_url, judge_model, answers)
+    writes_page = judge == "human" and answers is None
+    if writes_page and run.suffix != ".html":
         raise UsageError("--judge human needs -o FILE.html to write the page, or --answers FILE to score it")
-    run.protect(answers)
-    corpus = run.read(inputs, (".html",) if page else TABLE_SUFFIXES)
+    if judge == "llm":
+        run.protect(outputs=[answers])
+    else:
+        run.protect(answers)
+
+    corpus = run.read(inputs, (".html",) if writes_page else TABLE_SUFFIXES)
     pairs = mg.blind_trials(corpus, generator=generator, trials=trials, length=length, seed=run.seed)
-    if page and run.output:
+    if writes_page and run.output:
         mg.write_listening_test(pairs, run.output)
         run.remark(
             "To score the answers that the page saves, run this command with --answers FILE in place of -o."
         )
         return
-    if judge == "llm" and base_url and judge_model:
-        kept = answers or Path(
-            f"answers-{pairs.fingerprint}-{''.join(filter(str.isalnum, judge_model))}.json"
-        )
-        given = mg.llm_answers(pairs, base_url=base_url, model=judge_model, progress_file=kept)
+
+    if base_url and judge_model:
+        plain_name = "".join(filter(str.isalnum, judge_model))
+        kept_in = answers or Path(f"answers-{pairs.fingerprint}-{plain_name}.json")
+        verdicts = mg.llm_answers(pairs, base_url=base_url, model=judge_model, progress_file=kept_in)
     elif answers:
-        given = mg.saved_answers(pairs, answers)
+        verdicts = mg.saved_answers(pairs, answers)
     else:
-        given = mg.statistical_answers(pairs)
-    outcome = pairs.score(given)
+        verdicts = mg.statistical_answers(pairs)
+    outcome = pairs.score(verdicts)
     run.deliver(outcome.table, lambda: summaries.blind_test(outcome))
+
+
+def _check_judge(judge: Judge, base_url: str | None, judge_model: str | None, answers: Path | None) -> None:
+    """In Python each judge is a function with its own arguments, so only here can they be mixed up."""
+    if judge != "llm":
+        refuse("goes with `judge=llm`", base_url=base_url, judge_model=judge_model)
+    elif not (base_url and judge_model):
+        raise UsageError("--judge llm needs --base-url and --judge-model")
+    if judge == "statistical":
+        refuse("goes with `judge=human` or llm", answers=answers)
 
 
 @command("suggest")
@@ -126,15 +141,17 @@ def suggest(
 ) -> None:
     """Suggest single-note edits that make a melody less or more surprising."""
     from melograph.cli import summaries
+    from melograph.generation.suggest import check_listener
 
-    if bool(train) == bool(model):
-        raise UsageError("give one of --train and --model")
+    check_listener(train=train, model=model)
     run.protect(model)
-    score = run.read([piece])
-    learned = (
-        saved_predictor(model, None, given)
-        if model
-        else mg.train_predictor(run.read_also(train or []), given=given or "all", seed=run.seed)
+    table = mg.suggest(
+        run.read([piece]),
+        model,
+        train=run.read_also(train) if train else None,
+        given=given,
+        count=count,
+        direction=direction,
+        seed=run.seed,
     )
-    table = mg.suggest(score, learned, count=count, direction=direction)
     run.deliver(table, lambda: summaries.suggestions(table))

@@ -1,33 +1,17 @@
 """Commands about memory and surprise."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 import melograph as mg
-from melograph._util.errors import UsageError
-from melograph.choices import (
-    RESULT_SUFFIXES,
-    TABLE_SUFFIXES,
-    Escape,
-    Given,
-    Memory,
-    PredictorName,
-    Target,
-)
+from melograph._util.errors import UsageError, refuse
+from melograph.choices import RESULT_SUFFIXES, TABLE_SUFFIXES, Escape, Memory, PredictorName, Target
+from melograph.cli import options
 from melograph.cli.app import command
-from melograph.cli.options import (
-    GivenOption,
-    Inputs,
-    Model,
-    Scheduler,
-    SingleLines,
-    Train,
-    View,
-)
-from melograph.cli.run import Run, check_saved
+from melograph.cli.options import GivenOption, Inputs, Model, Scheduler, SingleLines, Train, View
+from melograph.cli.run import Run
 
 
 @command("memory")
@@ -45,11 +29,16 @@ def memory(
 
     if idioms and profile:
         raise UsageError("choose --idioms or --profile")
+    if pool and profile:
+        raise UsageError("--pool has no effect with --profile, which always pools the labels")
+
     corpus = run.read(inputs, RESULT_SUFFIXES if profile else TABLE_SUFFIXES)
     if profile:
         table = mg.order_profile(corpus, view=view, lines=lines, seed=run.seed)
+    elif idioms:
+        table = mg.idioms(corpus, view=view, lines=lines, pool=pool)
     else:
-        table = (mg.idioms if idioms else mg.promoted_contexts)(corpus, view=view, lines=lines, pool=pool)
+        table = mg.promoted_contexts(corpus, view=view, lines=lines, pool=pool)
     run.deliver(table, lambda: summaries.memory(table), lambda: figures.profile(table))
 
 
@@ -75,54 +64,74 @@ def surprisal(
     ] = None,
     update_exclusion: Annotated[bool | None, Option(help="ppm.  [default: short-term only]")] = None,
     idyom: Annotated[
-        bool, Option("--idyom", help="Write IDyOM's columns; with ppm, take its conventions too.")
+        bool, Option("--idyom", help="Write IDyOM's columns; when training ppm, take its conventions too.")
     ] = False,
     scheduler: Scheduler = None,
 ) -> None:
     """Give each melody note's information and entropy."""
     from melograph.cli import figures, summaries
+    from melograph.prediction.options import check_predictor, check_source, check_trained
 
-    each = _given(escape=escape, order=order, interpolated=interpolated, update_exclusion=update_exclusion)
-    whole = _given(memory=memory, target=target)
-    if (each or whole) and (model or predictor != "ppm"):
-        option = (
-            next(iter(each | whole)).replace("_", "-").replace("interpolated", "interpolate or --back-off")
-        )
-        raise UsageError(f"--{option} is an option of --predictor ppm, when training")
-    if bool(train) + bool(model) + bool(folds) != 1 and not (save and not model and not (train and folds)):
-        raise UsageError("give exactly one of --train, --model and --folds")
-    run.protect(*inputs, *(train or []), model, run.labels, outputs=[save])
+    chosen = _chosen_predictor(
+        predictor,
+        memory=memory,
+        target=target,
+        escape=escape,
+        order=order,
+        interpolated=interpolated,
+        update_exclusion=update_exclusion,
+    )
+    check_source(train=train, model=model, folds=folds, save=save)
+    check_predictor(chosen, given)
+    takes_conventions = idyom and predictor == "ppm" and model is None
+    if idyom and not takes_conventions and run.output != "-" and run.suffix not in TABLE_SUFFIXES:
+        raise UsageError("--idyom names the columns of a table, so it needs -o FILE.csv, .parquet or .json")
     if scheduler and (idyom or not model):
         raise UsageError("--scheduler needs a saved --model, and no --idyom")
+    run.protect(*inputs, *(train or []), model, run.labels, outputs=[save])
+
     # Loading rebuilds the counts, which a streamed run leaves to its workers unless there are options to check.
-    learned = saved_predictor(model, predictor, given) if model and (predictor or given) else None
+    loaded = None
+    if model and (chosen or given):
+        loaded = mg.load_predictor(model)
+        check_trained(loaded, chosen, given)
     if model and not idyom and run.streamed("surprisal", inputs, scheduler, model=model, lines=lines):
         return
-    if model and learned is None:
-        learned = mg.load_predictor(model)
-    corpus, training = run.read(inputs, RESULT_SUFFIXES), run.read_also(train) if train else None
+    if model and loaded is None:
+        loaded = mg.load_predictor(model)
+
+    corpus = run.read(inputs, RESULT_SUFFIXES)
+    training = run.read_also(train) if train else None
     if training:
         run.remark(f"Learning from {len(training):,} piece(s) to predict {len(corpus):,}.")
-    chosen: Any = predictor or "mixture"
-    if predictor == "ppm":
-        usual = mg.PPMSettings(**whole)
-        chosen = replace(usual, long=replace(usual.long, **each), short=replace(usual.short, **each))
-        chosen = chosen.as_idyom(corpus, training or corpus) if idyom else chosen
-    options: dict[str, Any] = {"predictor": chosen, "given": given or "all", "lines": lines, "seed": run.seed}
-    if save:
-        mg.save_predictor(saved := mg.train_predictor(training or corpus, **options), save)
-        learned, training = None if folds else saved, None
-    table = mg.surprisal(corpus, train=training, model=learned, folds=folds, jobs=run.jobs, **options)
+    if takes_conventions:
+        settings = chosen if isinstance(chosen, mg.PPMSettings) else mg.PPMSettings()
+        chosen = settings.as_idyom(corpus, training or corpus, lines=lines)
+
+    table = mg.surprisal(
+        corpus,
+        train=training,
+        model=loaded,
+        folds=folds,
+        save=save,
+        predictor=chosen,
+        given=given,
+        lines=lines,
+        seed=run.seed,
+        jobs=run.jobs,
+    )
     written = mg.idyom_columns(table) if idyom else table
     run.deliver(written, lambda: summaries.surprisal(table), lambda: figures.rolls(table, mg.plot_surprisal))
 
 
-def saved_predictor(path: Path, predictor: PredictorName | None, given: Given | None) -> "mg.Predictor":
-    model = mg.load_predictor(path)
-    check_saved(path, "predictor", predictor, model.name)
-    check_saved(path, "given", given, model.settings().get("given", given))
-    return model
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
+def _chosen_predictor(
+    name: PredictorName | None, **ppm_options: Any
+) -> "PredictorName | mg.PPMSettings | None":
+    """The predictor's name, or if any option of ppm was given, its settings."""
+    asked = options.given(**ppm_options)
+    if name == "ppm":
+        return mg.PPMSettings.of(**asked) if asked else name
+    if "interpolated" in asked:
+        raise UsageError("--interpolate or --back-off is an option of --predictor ppm")
+    refuse("is an option of `predictor=ppm`", **asked)
+    return name

@@ -1,141 +1,128 @@
 """`generate`: new melodies in a corpus's style."""
 
-import logging
-from collections import Counter, defaultdict
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from melograph._util import seeds
-from melograph._util.arrays import changes
-from melograph._util.errors import MelographError, UsageError, check_at_least
+from melograph._util.arrays import Array
+from melograph._util.errors import UsageError, check_at_least, refuse
 from melograph.choices import GeneratorName
 from melograph.corpus import limits
 from melograph.corpus.corpus import Corpus
-from melograph.corpus.schema import PHRASE_END, PIECES, TEXT_FIELDS, empty
+from melograph.corpus.order import id_order
+from melograph.corpus.schema import PIECES, TEXT_FIELDS
 from melograph.features.melodies import Melodies, melody_lines
-from melograph.features.rhythm import GRID
 from melograph.generation.copying import longest_copies
-from melograph.generation.generators import Constraints, learn_generator
-from melograph.io.bars import Bars
-from melograph.io.piece import Piece, assemble
-from melograph.theory.metre import whole_meters
-from melograph.theory.pitches import MAJOR_MODES, UNSPELLED, Key
-from melograph.tonality.home import tonics, with_tonics
+from melograph.generation.generators import Constraints, check_generator, learn_generator
+from melograph.generation.rhythms import BarChain, melody_alone
+from melograph.io.inputs import CorpusLike, as_corpus
+from melograph.io.piece import assemble
+from melograph.notices import log
+from melograph.theory.pitches import UNSPELLED
 
-_BARS_A_PHRASE = 4
-
-
-def melody_alone(corpus: Corpus) -> Corpus:
-    """Only the melody notes, as written, each cut short where the next begins."""
-    corpus = with_tonics(corpus).as_written()
-    notes = corpus.notes.filter(np.bincount(melody_lines(corpus).rows, minlength=len(corpus.notes)) > 0)
-    room = np.where(
-        np.roll(changes(notes.owners), -1), notes["duration"], np.roll(notes["onset"], -1) - notes["onset"]
-    )
-    zeros, duration = np.zeros_like(notes["part"]), np.maximum(np.minimum(notes["duration"], room), 1)
-    notes = notes.replace(duration=duration, part=zeros, voice=zeros, flags=notes["flags"] & PHRASE_END)
-    return replace(
-        corpus, notes=notes, clefs=empty("clefs", len(corpus)), failures=(), notices=()
-    ).with_columns(parts=pl.lit([""]), performed=pl.lit(False))
+# About as long as a folk song.
+_USUAL_LENGTH = 48
 
 
-class _Rhythms:
-    """A chain of the whole bars that the corpus has in its commonest metre."""
+def check_extent(*, rhythm_from: object, length: int | None, count: int) -> None:
+    """Refuse a `length` or `count` that cannot be honoured. This needs no melodies."""
+    check_at_least("count", count, 1)
+    if rhythm_from is not None:
+        refuse("has no effect with `rhythm_from`, whose rhythm sets the length", length=length)
+    else:
+        _check_size(count * (_USUAL_LENGTH if length is None else length))
 
-    def __init__(self, corpus: Corpus) -> None:
-        lines = melody_lines(corpus)
-        metre = corpus.metre(lines.rows)
-        count, unit = whole_meters(np.where(metre.count > 0, metre.count, 4), metre.unit)
-        meters = count * 2048 + unit
-        commonest = int(np.bincount(meters).argmax())
-        self.meter = divmod(commonest, 2048)
-        self.length, in_bar = (
-            4 * GRID * self.meter[0] // self.meter[1],
-            np.rint(metre.offset * GRID / 4).astype(int) * 4,
-        )
-        mine = np.flatnonzero((meters == commonest) & (in_bar < self.length))
-        cuts = np.flatnonzero(changes(lines.owners[mine], metre.bar[mine]))
-        bars = [tuple(sorted(set(bar.tolist()))) for bar in np.split(in_bar[mine], cuts[1:])]
-        self.bars = [bar for bar in bars if bar[:1] == (0,)] or [(0,)]
-        self.after = defaultdict(list)
-        for bar, following in pairwise([*self.bars, self.bars[0]]):
-            self.after[bar].append(following)
-        keys = tonics(corpus)
-        minor = bool((~keys["mode"].is_in(MAJOR_MODES)).to_numpy().mean() > 0.5)
-        self.key = Key(Counter(keys["tonic"]).most_common(1)[0][0], "minor" if minor else "major")
 
-    def piece(self, length: int, rng: np.random.Generator) -> Piece:
-        """`length` notes, of which the last fills its bar."""
-        onsets: list[int] = []
-        bar, start = self.bars[rng.integers(len(self.bars))], 0
-        for luck in rng.random(length).tolist():
-            if len(onsets) >= length - 1:
-                break
-            onsets += [start + offset for offset in bar]
-            bar, start = self.after[bar][int(luck * len(self.after[bar]))], start + self.length
-        onset = np.array([*onsets[: length - 1], start])
-        closes = np.roll(changes(onset // (self.length * _BARS_A_PHRASE)), -1)
-        duration = np.diff(onset, append=start + self.length)
-        notes = {
-            "onset": onset,
-            "duration": duration,
-            "pitch": np.zeros(length),
-            "flags": PHRASE_END * closes,
-        }
-        return Piece("", notes, GRID, [Bars(0, 1, self.length, 0, *self.meter)], key=self.key, parts=[""])
+def _check_size(n_notes: int) -> None:
+    if not 1 <= n_notes <= limits.NOTES:
+        raise UsageError(f"length x count must be from 1 to {limits.NOTES:,} notes")
 
 
 def generate(
-    corpus: Corpus,
+    corpus: CorpusLike,
     *,
     generator: GeneratorName = "mixture",
-    rhythm_from: Corpus | None = None,
-    length: int = 48,
+    rhythm_from: "CorpusLike | None" = None,
+    length: int | None = None,
     count: int = 1,
     constraints: Constraints | None = None,
     seed: int = 0,
 ) -> Corpus:
-    """Melodies in the style of a corpus. `pieces` gains `longest_copy`, the most notes in a row that it also has.
+    """Melodies in the style of a corpus.
 
-    generator: "first-order" walks the pooled graph of degrees, "variable" the variable-order graph, and "mixture"
-        draws from the surprisal model.
-    rhythm_from: take the exact rhythm, metre and key of each of these melodies. Otherwise make `length` notes from
-        the corpus's own bars, in its commonest metre and key.
-    count: melodies to make, for each rhythm given.
+    Parameters
+    ----------
+    corpus : Corpus, path or table
+    generator : "mixture", "first-order" or "variable"
+        Draw from the surprisal model; or walk the pooled graph of degrees, or the variable-order graph.
+    rhythm_from : Corpus, path or table, optional
+        Take the exact rhythm, metre and key of each of these melodies. Otherwise the rhythm is made of the corpus's own
+        bars, in its commonest metre and key.
+    length : int, default 48
+        Notes in each melody. Not with `rhythm_from`.
+    count : int
+        Melodies to make, for each rhythm given.
+    constraints : Constraints, optional
+    seed : int
+
+    Returns
+    -------
+    Corpus
+        Its `pieces` have `longest_copy`, the most notes in a row that the corpus also has.
+
+    Examples
+    --------
+    >>> import melograph as mg
+    >>> mg.generate("corpus:kinder", generator="first-order", length=16, count=2).notes.sizes.tolist()
+    [16, 16]
     """
-    check_at_least("count", count, 1)
-    if not 1 <= length * count <= limits.NOTES:
-        raise UsageError(f"length x count must be from 1 to {limits.NOTES:,} notes")
-    rules, model = constraints or Constraints(), learn_generator(corpus, generator, seed)
-    if len(model.training.notes) == len(model.training):
-        raise MelographError("no melody has two notes, so there is nothing to learn")
-    names = [
-        f"generated-{number + 1}"
-        for number in range(count * (1 if rhythm_from is None else len(rhythm_from)))
-    ]
-    rngs = [seeds.generator(seed, name, "generate") for name in names]
+    check_generator(generator)
+    check_extent(rhythm_from=rhythm_from, length=length, count=count)
+    rules = constraints or Constraints()
+    corpus = as_corpus(corpus).in_id_order()
+
     if rhythm_from is None:
-        rhythms = _Rhythms(corpus)
-        made = assemble(names, [rhythms.piece(length, rng) for rng in rngs])
+        rngs = _random_generators(np.arange(count), seed)
+        chain = BarChain(corpus)
+        unpitched = assemble(_names(count), [chain.piece(length or _USUAL_LENGTH, rng) for rng in rngs])
     else:
-        made = melody_alone(rhythm_from)[np.repeat(np.arange(len(rhythm_from)), count)]
-    blanks = Melodies.of(melody_lines(made))
-    if blanks.notes.sizes.min() == 1 and len({rules.first, rules.last} - {None}) == 2:
+        lenders = melody_alone(as_corpus(rhythm_from))
+        _check_size(count * len(lenders.notes))
+        # Draws go by a lender's place among the sorted ids, so its tunes are the same wherever it is listed.
+        ranks = np.argsort(id_order(lenders.pieces["piece"]))
+        rngs = _random_generators((count * ranks[:, None] + np.arange(count)).ravel(), seed)
+        unpitched = lenders[np.repeat(np.arange(len(lenders)), count)]
+
+    rhythms = Melodies.of(melody_lines(unpitched))
+    has_two_ends = len({rules.first, rules.last} - {None}) == 2
+    if has_two_ends and rhythms.notes.sizes.min() == 1:
         raise UsageError("a melody of one note cannot have different first and last notes")
-    pitch = np.concatenate([model.pitches(blanks[np.array([i])], rules, rng) for i, rng in enumerate(rngs)])
-    copies = longest_copies(Melodies(blanks.ids, blanks.notes.replace(pitch=pitch)), model.training)
-    logging.getLogger("melograph").info("The longest run copied from the corpus is %d notes.", copies.max())
-    # Nothing that was said of a piece that lent its rhythm is true of the new melody.
-    pieces = made.pieces.select(list(PIECES)).with_columns(
-        pl.lit(None, pl.String).alias(name) for name in (*TEXT_FIELDS, "source_path")
-    )
-    pieces = pieces.with_columns(
-        piece=pl.Series(names), title=pl.Series(names), longest_copy=pl.Series(copies)
-    )
-    unspelled = np.full_like(made.notes["spelling"], UNSPELLED)
-    return replace(
-        made, pieces=pieces, notes=made.notes.replace(pitch=pitch.astype(np.int16), spelling=unspelled)
-    )
+
+    model = learn_generator(corpus, generator, seed)
+    tunes = [model.pitches(rhythms[np.array([number])], rules, rng) for number, rng in enumerate(rngs)]
+    pitch = np.concatenate(tunes)
+    copies = longest_copies(Melodies(rhythms.ids, rhythms.notes.replace(pitch=pitch)), model.training)
+    log.info("The longest run copied from the corpus is %d notes.", copies.max())
+    return _as_new_pieces(unpitched, pitch).with_columns(longest_copy=pl.Series(copies))
+
+
+def _names(count: int) -> list[str]:
+    return [f"generated-{number + 1}" for number in range(count)]
+
+
+def _random_generators(numbers: Array, seed: int) -> list[np.random.Generator]:
+    """One for each melody, so that none depends on how many others are made."""
+    names = _names(len(numbers))
+    return [seeds.generator(seed, names[number], "generate") for number in numbers]
+
+
+def _as_new_pieces(unpitched: Corpus, pitch: Array) -> Corpus:
+    """With these pitches and new names. Nothing that was said of a piece that lent its rhythm is true of them."""
+    names = pl.Series(_names(len(unpitched)))
+    blanks = [pl.lit(None, pl.String).alias(name) for name in (*TEXT_FIELDS, "source_path")]
+    pieces = unpitched.pieces.select(list(PIECES)).with_columns(blanks).with_columns(piece=names, title=names)
+    unspelled = np.full_like(unpitched.notes["spelling"], UNSPELLED)
+    notes = unpitched.notes.replace(pitch=pitch.astype(np.int16), spelling=unspelled)
+    return replace(unpitched, pieces=pieces, notes=notes)

@@ -1,76 +1,52 @@
 """Blind trials: pairs of excerpts, rendered alike, of which one is to be picked as real."""
 
-import logging
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 from hashlib import blake2b
-from typing import NamedTuple
+from operator import add
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy.stats import binomtest
 
 from melograph._util import seeds
-from melograph._util.arrays import Array, Ragged, offsets_of
-from melograph._util.errors import MelographError, check_at_least
+from melograph._util.errors import UsageError, check_at_least
 from melograph.choices import GeneratorName
-from melograph.corpus.corpus import Corpus
-from melograph.features.duplicates import duplicate_groups
-from melograph.features.melodies import Melodies, melody_lines
+from melograph.features.melodies import Melodies
 from melograph.generation.copying import longest_copies
-from melograph.generation.generators import Constraints, Generator, learn_generator
-from melograph.generation.kernel import in_register
-from melograph.stats.folds import assign_folds
+from melograph.generation.excerpts import Source
+from melograph.generation.generators import check_generator
+from melograph.io.inputs import CorpusLike, as_corpus
+from melograph.notices import Notice, tell
 from melograph.stats.intervals import exact_interval
 from melograph.tonality.home import with_tonics
 
-_WINDOWS = 4
-_REGISTER = Constraints(low=55, high=79)
-# Generators may use any register, as the real melodies do; both are brought into one afterward.
-_FREE = Constraints(low=36, high=100)
-
-
-@dataclass(frozen=True)
-class Source:
-    """One label's generator, and the pieces kept from it for the judge and for the test."""
-
-    generator: Generator
-    judge: Melodies
-    test: Melodies
-    length: int
-
-    def windows(self, melodies: Melodies, count: int, rng: np.random.Generator) -> Array:
-        """Rows of (piece, first note): each piece once before any twice, and repeats only when all are used."""
-        order = rng.permutation(len(melodies))
-        starts = range(0, _WINDOWS * self.length, self.length)
-        every = [(p, s) for s in starts for p in order if s + self.length <= melodies.notes.sizes[p]]
-        return np.resize(every, (count, 2))
-
-    def excerpts(
-        self, melodies: Melodies, windows: Array, rng: np.random.Generator | None = None
-    ) -> Melodies:
-        """Real excerpts, or with `rng` generated ones on their rhythm; in C, with octaves set by one rule."""
-        rows = (melodies.notes.offsets[windows[:, 0]] + windows[:, 1])[:, None] + np.arange(self.length)
-        columns = melodies.notes.gather(rows.ravel())
-        pitches = columns["pitch"].reshape(rows.shape)
-        for place, (piece, start) in enumerate(windows if rng is not None else ()):
-            assert rng is not None
-            pitches[place] = self.generator.pitches(melodies[piece[None]], _FREE, rng, start + self.length)[
-                start:
-            ]
-        degrees = (pitches - columns["key"].reshape(rows.shape)) % 12
-        columns["pitch"] = np.concatenate(
-            [in_register(row, 67, _REGISTER.low, _REGISTER.high) for row in degrees]
-        )
-        columns["key"] -= columns["key"] % 12
-        columns["onset"] -= np.repeat((columns["onset"] - columns["in_bar"])[:: self.length], self.length)
-        columns["onset"] = columns["onset"].clip(0)
-        return Melodies(
-            melodies.ids[windows[:, 0]], Ragged(offsets_of([self.length] * len(windows)), columns)
-        )
+SIDES = ("A", "B")
+# Fewer notes than this have no shape to judge.
+_SHORTEST_EXCERPT = 4
 
 
 class Outcome(NamedTuple):
-    """`table` has a row for each trial, and `summary` one for each condition."""
+    """A judge's results, from `Trials.score`.
+
+    Attributes
+    ----------
+    table : DataFrame
+        The trials' `key`, with each `answer` and whether it was `correct`.
+    summary : DataFrame
+        A row for the tests and one for the controls. `accuracy` and `chose_a` are shares of the trials that were
+        answered; `ci_low` and `ci_high` are the exact 95% interval of the first, and `position_p` tests the second
+        against a half. `copied_real` and `copied_other` are the mean longest runs shared with training, in notes.
+
+    Examples
+    --------
+    >>> import melograph as mg
+    >>> trials = mg.blind_trials("corpus:kinder", generator="first-order", trials=2)
+    >>> trials.score(["A"] * 4).summary["chose_a"].to_list()
+    [1.0, 1.0]
+    """
 
     table: pl.DataFrame
     summary: pl.DataFrame
@@ -78,7 +54,24 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Trials:
-    """Trial t plays `first[t]` and `second[t]`. `key` holds its condition, label, source piece and right answer."""
+    """The pairs of a blind test, from `blind_trials`.
+
+    Attributes
+    ----------
+    key : DataFrame
+        A row for each `trial`, from 1: its `condition`, `label` and source `piece`, and which side is `real`.
+    first, second : Melodies
+        Sides A and B of each.
+    sources : dict
+        For each label, its generator and the pieces that were kept from it.
+    seed : int
+
+    Examples
+    --------
+    >>> import melograph as mg
+    >>> mg.blind_trials("corpus:kinder", generator="first-order", trials=2).key["trial"].to_list()
+    [1, 2, 3, 4]
+    """
 
     key: pl.DataFrame
     first: Melodies
@@ -91,123 +84,146 @@ class Trials:
 
     @property
     def fingerprint(self) -> str:
-        """Tells whether saved answers are to these very trials."""
-        heard = (
-            side.notes[name].astype("<i8").tobytes()
-            for side in (self.first, self.second)
-            for name in ("pitch", "onset")
-        )
-        return blake2b(b"".join(heard), digest_size=8).hexdigest()
+        """A digest of the pitches and onsets, which tells whether saved answers are to these very trials."""
+        heard = [side.notes[name] for side in (self.first, self.second) for name in ("pitch", "onset")]
+        return blake2b(np.concatenate(heard).astype("<i8").tobytes(), digest_size=8).hexdigest()
 
-    def score(self, answers: list[str | None]) -> Outcome:
-        """Each answer is "A", "B", or None for an abstention, which counts neither way."""
-        table = self.key.with_columns(answer=pl.Series(answers, dtype=pl.String)).with_columns(
-            correct=pl.col("answer") == pl.col("real")
-        )
-        rows = []
-        for condition in ("test", "control"):
-            own = table.filter(condition=condition)
-            given, right, firsts = (
-                own["answer"].count(),
-                int(own["correct"].sum()),
-                int((own["answer"] == "A").sum()),
-            )
-            found = (
-                (
-                    right / given,
-                    *exact_interval(right, given),
-                    firsts / given,
-                    binomtest(firsts, given).pvalue,
-                )
-                if given
-                else (None,) * 5
-            )
-            rows.append(
-                (
-                    condition,
-                    own.height,
-                    own.height - given,
-                    *found,
-                    *own.select(pl.mean("copied_real", "copied_other")).row(0),
-                )
-            )
-        names = [
-            "condition",
-            "trials",
-            "abstained",
-            "accuracy",
-            "ci_low",
-            "ci_high",
-            "chose_a",
-            "position_p",
-            "copied_real",
-            "copied_other",
-        ]
-        return Outcome(table, pl.DataFrame(rows, names, orient="row"))
+    def score(self, answers: Iterable[str | None]) -> Outcome:
+        """Mark a judge's answers.
+
+        Parameters
+        ----------
+        answers : list of str or None
+            One for each trial: "A", "B", or None for an abstention, which counts neither way.
+
+        Returns
+        -------
+        Outcome
+
+        Examples
+        --------
+        >>> import melograph as mg
+        >>> trials = mg.blind_trials("corpus:kinder", generator="first-order", trials=2)
+        >>> trials.score(trials.key["real"]).summary["accuracy"].to_list()
+        [1.0, 1.0]
+        """
+        answers = list(answers)
+        if len(answers) != self.key.height or any(answer not in (*SIDES, None) for answer in answers):
+            raise UsageError(f"each of the {self.key.height} trials needs one answer: 'A', 'B' or None")
+
+        table = self.key.with_columns(answer=pl.Series(answers, dtype=pl.String))
+        table = table.with_columns(correct=pl.col("answer") == pl.col("real"))
+        return Outcome(table, pl.DataFrame([_summary(table, condition) for condition in ("test", "control")]))
 
 
-def _source(corpus: Corpus, label: str, generator: GeneratorName, length: int, seed: int) -> Source:
-    """Half the pieces teach the generator, a quarter the judge, and a quarter are tested; near-duplicates stay together."""
-    lines = melody_lines(corpus)
-    melodies = Melodies.of(lines)
-    long = melodies.notes.sizes >= length
-    turns = seeds.seeds_for(seed, melodies.ids, "blind")
-    part = assign_folds(turns, 4, labels=long.astype(int), groups=duplicate_groups(lines))
-    judge, test = (np.flatnonzero(long & (part == number)) for number in (0, 1))
-    if min(len(judge), len(test), (part > 1).sum()) < 2:
-        raise MelographError(
-            f"a blind test needs 8 unrelated melodies of {length} notes in each label; {label!r} has too few"
-        )
-    return Source(learn_generator(corpus[part > 1], generator, seed), melodies[judge], melodies[test], length)
+def _summary(table: pl.DataFrame, condition: str) -> dict[str, Any]:
+    """One row of `Outcome.summary`."""
+    trials = table.filter(condition=condition)
+    n_answered = trials["answer"].count()
+    row: dict[str, Any] = {
+        "condition": condition,
+        "trials": trials.height,
+        "abstained": trials.height - n_answered,
+        **dict.fromkeys(("accuracy", "ci_low", "ci_high", "chose_a", "position_p")),
+        "copied_real": trials["copied_real"].mean(),
+        "copied_other": trials["copied_other"].mean(),
+    }
+    if n_answered:
+        n_right = int(trials["correct"].sum())
+        n_first = int((trials["answer"] == "A").sum())
+        row["accuracy"] = n_right / n_answered
+        row["ci_low"], row["ci_high"] = exact_interval(n_right, n_answered)
+        row["chose_a"] = n_first / n_answered
+        row["position_p"] = binomtest(n_first, n_answered).pvalue
+    return row
+
+
+class _Pairs(NamedTuple):
+    """Trials before they are shuffled: the excerpts that are the right answers, and those that they are set against."""
+
+    key: pl.DataFrame
+    real: Melodies
+    other: Melodies
+
+
+def _pairs(source: Source, label: str, count: int, seed: int) -> _Pairs:
+    """`count` tests of one label, and then as many controls."""
+    rng = seeds.generator(seed, label, "trials")
+    tests = source.windows(source.test, count, rng)
+    controls = source.windows(source.test, 2 * count, rng)
+    n_different = len(np.unique(tests, axis=0))
+    if n_different < count:
+        tell(Notice("recurring excerpts", place=label, count=n_different, total=count))
+
+    real = source.excerpts(source.test, np.vstack((tests, controls[::2])))
+    other = source.excerpts(source.test, tests, rng) + source.excerpts(source.test, controls[1::2])
+    key = {
+        "condition": ["test"] * count + ["control"] * count,
+        "label": label,
+        "piece": real.ids,
+        "copied_real": longest_copies(real, source.generator.training),
+        "copied_other": longest_copies(other, source.generator.training),
+    }
+    return _Pairs(pl.DataFrame(key), real, other)
 
 
 def blind_trials(
-    corpus: Corpus,
+    corpus: CorpusLike,
     *,
     generator: GeneratorName = "mixture",
     trials: int = 100,
     length: int = 32,
     seed: int = 0,
 ) -> Trials:
-    """`trials` tests and as many controls, shuffled, and shared out among the labels, each with its own generator.
+    """Pairs of excerpts for a judge, shuffled, and shared out among the labels, each with its own generator.
 
     A test pairs a held-out real excerpt with one generated on its rhythm. A control pairs two real ones, of which
-    one is called the right answer.
+    one is called the right answer. In each label, half the pieces teach the generator, a quarter are kept for the
+    statistical judge, and a quarter are tested.
+
+    Parameters
+    ----------
+    corpus : Corpus, path or table
+    generator : str
+        As in `generate`.
+    trials : int
+        The number of tests, and of controls.
+    length : int
+        Notes in an excerpt.
+    seed : int
+
+    Returns
+    -------
+    Trials
+
+    Examples
+    --------
+    >>> import melograph as mg
+    >>> mg.blind_trials("corpus:kinder", generator="first-order", trials=5)
+    <Trials: 10 pairs>
     """
+    check_generator(generator)
     check_at_least("trials", trials, 1)
-    check_at_least("length", length, 4)
-    corpus = with_tonics(corpus).with_columns(pl.col("label").fill_null("all"))
+    check_at_least("length", length, _SHORTEST_EXCERPT)
+    corpus = with_tonics(as_corpus(corpus).in_id_order()).with_columns(pl.col("label").fill_null("all"))
     labels = corpus.pieces["label"].unique().sort().to_list()[:trials]
-    sources = {
-        label: _source(corpus.filter(pl.col("label") == label), label, generator, length, seed)
-        for label in labels
-    }
-    keys, reals, others = [], [], []
-    for place, (label, source) in enumerate(sources.items()):
-        rng, count = seeds.generator(seed, label, "trials"), len(range(place, trials, len(labels)))
-        tests, controls = source.windows(source.test, count, rng), source.windows(source.test, 2 * count, rng)
-        if (different := len(np.unique(tests, axis=0))) < count:
-            message = "%s has only %d held-out excerpts for %d trials, so some recur and the intervals are too narrow."
-            logging.getLogger("melograph").warning(message, label, different, count)
-        reals.append(source.excerpts(source.test, np.vstack((tests, controls[::2]))))
-        others.append(source.excerpts(source.test, tests, rng) + source.excerpts(source.test, controls[1::2]))
-        copies = {
-            f"copied_{name}": longest_copies(side[-1], source.generator.training)
-            for name, side in (("real", reals), ("other", others))
-        }
-        keys.append(
-            pl.DataFrame(
-                {
-                    "condition": ["test"] * count + ["control"] * count,
-                    "label": label,
-                    "piece": reals[-1].ids,
-                    **copies,
-                }
-            )
-        )
-    rng, every = seeds.generator(seed, "", "order"), sum([*reals[1:], *others], reals[0])
-    order, second = rng.permutation(2 * trials), rng.integers(0, 2, 2 * trials)
-    key = pl.concat(keys)[order].with_row_index("trial", 1).with_columns(real=pl.Series(["A", "B"])[second])
-    return Trials(
-        key, every[order + 2 * trials * second], every[order + 2 * trials * (1 - second)], sources, seed
-    )
+
+    sources = {}
+    unshuffled = []
+    for place, label in enumerate(labels):
+        sources[label] = Source.of(corpus.filter(pl.col("label") == label), label, generator, length, seed)
+        share = len(range(place, trials, len(labels)))
+        unshuffled.append(_pairs(sources[label], label, share, seed))
+
+    n_pairs = 2 * trials
+    rng = seeds.generator(seed, "", "order")
+    order = rng.permutation(n_pairs)
+    real_side = rng.integers(0, 2, n_pairs)
+    key = pl.concat(pairs.key for pairs in unshuffled)[order]
+    key = key.with_row_index("trial", 1).with_columns(real=pl.Series(SIDES)[real_side])
+
+    # All the real excerpts, and then all the others.
+    excerpts = reduce(add, [pairs.real for pairs in unshuffled] + [pairs.other for pairs in unshuffled])
+    first = np.where(real_side == 0, order, n_pairs + order)
+    second = np.where(real_side == 1, order, n_pairs + order)
+    return Trials(key, excerpts[first], excerpts[second], sources, seed)

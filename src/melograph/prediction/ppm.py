@@ -1,185 +1,203 @@
-"""Prediction by partial matching with IDyOM's options and defaults."""
+"""Prediction by partial matching: IDyOM's model, with a long-term and a short-term memory."""
 
-from dataclasses import asdict, dataclass, field, replace
-from functools import partial
-from typing import Any, get_args
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from melograph._util.arrays import Array
-from melograph._util.errors import MelographError, UsageError, check_choice
-from melograph.choices import Escape, Memory, Target
-from melograph.corpus.corpus import Corpus
-from melograph.features.melodies import Melodies, melody_lines
-from melograph.prediction import kernel
-from melograph.prediction.predictor import Counts, Prediction, Predictor, entropy_of
+from melograph._util.errors import MelographError
+from melograph.features.melodies import Melodies
+from melograph.features.rhythm import GRID
+from melograph.prediction import ppm_kernel
+from melograph.prediction.mixture_kernel import N_PITCHES
+from melograph.prediction.ppm_settings import PPM, PPMSettings
+from melograph.prediction.predictor import Prediction, Predictor, Twins, entropy_of
+from melograph.prediction.tree import DEEPEST, Counts, Text
 
-# Gaps between onsets are told apart on IDyOM's grid of 24 to a quarter note, up to this many.
-_GAPS = 24 * 16
+__all__ = ["IDYOM_GRID", "PPM", "PPMSettings", "PartialMatcher", "predict_while_learning", "text_of"]
 
-
-@dataclass(frozen=True)
-class PPM:
-    """One memory's options. `order=None` is PPM*, with contexts of up to 100 symbols."""
-
-    escape: Escape = "c"
-    order: int | None = None
-    interpolated: bool = True
-    update_exclusion: bool = False
-    exclusion: bool = True
-
-    def __post_init__(self) -> None:
-        check_choice("escape", self.escape, kernel.ESCAPES)
-        if self.order is not None and not 0 <= self.order < kernel.DEEPEST:
-            raise UsageError(f"a PPM order must be from 0 to {kernel.DEEPEST - 1}, not {self.order}")
-
-    def counts(self, text: kernel.Text, rows: Array) -> Counts:
-        return Counts(text, np.array([kernel.DEEPEST if self.order is None else self.order + 1]), rows)
-
-    def distributions(self, counts: Counts, rows: Array, slot: Array, learns: int) -> Array:
-        """Over the slots that `slot` maps symbols to."""
-        flags = kernel.ESCAPES.index(self.escape), self.interpolated, self.exclusion, self.update_exclusion
-        out, bound = np.empty((len(rows), slot.max() + 1)), -1 if self.order is None else self.order
-        kernel.ppm(counts.tree, counts.text, rows, bound, learns, np.array(flags, np.int64), slot, out)
-        return out
-
-    def learning(self, text: kernel.Text, slot: Array) -> Array:
-        """Predict every note of a text from those before it that share its root."""
-        counts = self.counts(text, rows := np.arange(len(text.position)))
-        counts.change(rows, -1)
-        return self.distributions(counts, rows, slot, kernel.FOR_GOOD)
+# IDyOM's units of time in a quarter note.
+IDYOM_GRID = 24
+# Gaps between onsets are told apart on that grid, up to four whole notes.
+_N_SYMBOLS = {"pitch": N_PITCHES, "onset": 16 * IDYOM_GRID}
+# Keeps the weight of a memory that is certain finite.
+_LEAST_ENTROPY = 1e-12
 
 
-@dataclass(frozen=True)
-class PPMSettings:
-    """
-    memory: "long" (the corpus), "short" (the piece so far), or "both": their geometric mean, each weighted by
-        its relative entropy to the power -`bias`. With "+", the long-term memory also learns the piece as it goes.
-    target: "pitch", "onset" (the time since the last one), or "both", whose information adds.
-    alphabet: the pitches that can occur. By default, those of the training melodies and one more symbol for all
-        the rest, so that no value depends on a later note. IDyOM takes every pitch of the data set.
-    keep_duplicates: let a training melody that equals the one predicted count, as IDyOM does.
-    """
+def text_of(symbols: Array, position: Array, roots: Array | int = 0) -> Text:
+    """A text of one channel, in which a note is remembered by its symbol. Notes of different `roots` count apart."""
 
-    memory: Memory = "both+"
-    target: Target = "pitch"
-    long: PPM = field(default_factory=PPM)
-    short: PPM = field(default_factory=lambda: PPM("ax", update_exclusion=True))
-    bias: float = 7
-    alphabet: tuple[int, ...] | None = None
-    keep_duplicates: bool = False
-
-    def __post_init__(self) -> None:
-        check_choice("memory", self.memory, get_args(Memory))
-        check_choice("target", self.target, get_args(Target))
-
-    def as_idyom(self, *corpora: Corpus) -> "PPMSettings":
-        """With IDyOM's two conventions: every pitch of these melodies is expected, and duplicates count."""
-        pitches = np.unique(np.concatenate([melody_lines(corpus).pitch for corpus in corpora]))
-        return replace(self, alphabet=tuple(pitches.tolist()), keep_duplicates=True)
-
-
-def text_of(symbols: Array, position: Array, roots: Array | int = 0) -> kernel.Text:
     def column(values: Array | int, kind: type) -> Array:
         return np.broadcast_to(values, len(symbols)).astype(kind).reshape(-1, 1)
 
-    return kernel.Text(
-        column(roots, np.int32), column(symbols, np.int16), column(symbols, np.int32), position
+    return Text(column(roots, np.int32), column(symbols, np.int16), column(symbols, np.int32), position)
+
+
+def _count(memory: PPM, text: Text) -> Counts:
+    """A tree of a whole text. It goes one level past the bound, as the kernel does."""
+    order = DEEPEST if memory.order is None else memory.order + 1
+    return Counts(text, np.array([order]), np.arange(len(text.position)))
+
+
+def _distributions(memory: PPM, counts: Counts, rows: Array, slot_of: Array, learns: int) -> Array:
+    """Shape (rows, slots). `slot_of` gives each symbol's column."""
+    options = ppm_kernel.Options(
+        escape=ppm_kernel.ESCAPES.index(memory.escape),
+        bound=ppm_kernel.UNBOUNDED if memory.order is None else int(memory.order),
+        interpolated=bool(memory.interpolated),
+        exclusion=bool(memory.exclusion),
+        update_exclusion=bool(memory.update_exclusion),
     )
+    out = np.empty((len(rows), slot_of.max() + 1))
+    ppm_kernel.predict_rows(counts.tree, counts.text, rows, options, learns, slot_of, out)
+    return out
+
+
+def predict_while_learning(memory: PPM, text: Text, slot_of: Array) -> Array:
+    """Predict every note of a text from those before it that share its root. Shape (notes, slots)."""
+    rows = np.arange(len(text.position))
+    counts = _count(memory, text)
+    counts.change(rows, -1)
+    return _distributions(memory, counts, rows, slot_of, ppm_kernel.FOR_GOOD)
+
+
+def _geometric_mean(long: Array, short: Array, bias: float) -> Array:
+    """Row by row, with each memory weighted by its entropy to the power -`bias`."""
+    both = np.array([long, short])
+    logs = np.log(both)
+    # Both have one alphabet, so dividing by the greatest entropy, as IDyOM does, would change no weight.
+    entropy = -np.einsum("mns,mns->mn", both, logs)
+    log_weights = -bias * np.log(np.maximum(entropy, _LEAST_ENTROPY))
+    weights = np.exp(log_weights - np.logaddexp(*log_weights))
+    mean: Array = np.exp(np.einsum("mn,mns->ns", weights, logs))
+    mean /= mean.sum(axis=1, keepdims=True)
+    return mean
 
 
 def _symbols(melodies: Melodies, target: str) -> Array:
+    """Each note's pitch, or its time since the last onset; for a first note, since the downbeat."""
     notes = melodies.notes
     if target == "pitch":
         return notes["pitch"]
     gaps = np.where(melodies.position > 0, np.diff(notes["onset"], prepend=0), notes["in_bar"])
-    return np.asarray(np.minimum((gaps + 2) // 4, _GAPS - 1))
+    unit = GRID // IDYOM_GRID
+    return np.asarray(np.minimum((gaps + unit // 2) // unit, _N_SYMBOLS["onset"] - 1))
+
+
+class _Alphabet(NamedTuple):
+    """For each symbol, its slot in a distribution and its share of that slot. Unknown symbols share the last."""
+
+    slot_of: Array
+    share: Array
+
+    @classmethod
+    def open(cls, is_known: Array) -> "_Alphabet":
+        n_unknown = max((~is_known).sum(), 1)
+        slot_of = np.where(is_known, np.cumsum(is_known) - 1, is_known.sum())
+        return cls(slot_of, np.where(is_known, 1, 1 / n_unknown))
+
+    @classmethod
+    def closed(cls, is_known: Array) -> "_Alphabet":
+        """Unknown symbols have no slot of their own, and no share of the one that they are put in."""
+        slot_of = np.where(is_known, np.cumsum(is_known) - 1, is_known.sum() - 1)
+        return cls(slot_of, is_known.astype(np.float64))
+
+    def entropy(self, distributions: Array) -> Array:
+        """Over symbols, of distributions over slots: the last slot's symbols add their own even uncertainty."""
+        last_share = self.share[self.slot_of == self.slot_of.max()].max()
+        entropy: Array = entropy_of(distributions) - distributions[:, -1] * np.log2(last_share)
+        return entropy
 
 
 class PartialMatcher(Predictor):
+    """The ppm predictor."""
+
     name = "ppm"
 
     def __init__(self, training: Melodies, options: PPMSettings) -> None:
         super().__init__(training)
         self.options = options
-        self.targets = ("pitch", "onset") if options.target == "both" else (options.target,)
-        self.guests: Melodies | None = None
-        self.symbols = {target: _symbols(training, target) for target in self.targets}
-        self.seen = {
-            t: np.bincount(s, minlength=128 if t == "pitch" else _GAPS) for t, s in self.symbols.items()
+        self.targets = options.targets
+        self._symbols = {target: _symbols(training, target) for target in self.targets}
+        self._occurrences = {
+            target: np.bincount(symbols, minlength=_N_SYMBOLS[target])
+            for target, symbols in self._symbols.items()
         }
-        self.counts: dict[str, Counts] = {}
+        # The trees have nodes for the melodies last predicted too, so that those can be learned as they go.
+        self._guests: Melodies | None = None
+        self._counts: dict[str, Counts] = {}
 
-    def _admit(self, melodies: Melodies) -> int:
-        """Make room in the trees for the melodies to predict, and return their first row there."""
-        first = 0 if melodies is self.training else len(self.training.notes)
-        if melodies is not self.guests:
-            self.guests, everyone = melodies, self.training + melodies if first else melodies
-            absent = np.flatnonzero(
-                ~np.append(self.counted, np.zeros(len(everyone) - len(self.counted), bool))
-            )
-            for target in self.targets:
-                self.symbols[target] = _symbols(everyone, target)
-                text = text_of(self.symbols[target], everyone.position)
-                self.counts[target] = self.options.long.counts(text, np.arange(len(everyone.notes)))
-                self.counts[target].change(everyone.rows(absent), -1)
-        return first
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PartialMatcher, (self.training, self.options)
 
     def settings(self) -> dict[str, Any]:
+        """The fields of its `PPMSettings`."""
         return asdict(self.options)
 
-    def twins(self, melodies: Melodies, pieces: Array) -> dict[int, list[int]]:
+    def twins(self, melodies: Melodies, pieces: Array) -> Twins:
+        """As for any predictor, but none if the settings keep duplicates."""
         return {} if self.options.keep_duplicates else super().twins(melodies, pieces)
 
     def _change(self, pieces: Array, change: int) -> None:
         rows = self.training.rows(pieces)
-        for counts in self.counts.values():
+        for counts in self._counts.values():
             counts.change(rows, change)
         for target in self.targets:
-            np.add.at(self.seen[target], self.symbols[target][rows], change)
+            np.add.at(self._occurrences[target], self._symbols[target][rows], change)
 
-    def _predictions(self, melodies: Melodies, pieces: Array) -> Prediction:
-        rows, first = melodies.rows(pieces), self._admit(melodies)
-        probability, entropy, pitches = {}, {}, None
+    def _admit(self, guests: Melodies) -> None:
+        """Build the trees with these melodies after the training ones, and take back all that should not count."""
+        everyone = guests if guests is self.training else self.training + guests
+        absent = np.append(np.flatnonzero(~self._is_counted), np.arange(len(self.training), len(everyone)))
+        trees = {}
         for target in self.targets:
-            symbols = self.symbols[target][first + rows]
-            slot, share = self._alphabet(target, symbols)
-            p = self._distributions(self.counts[target], first + rows, slot)
-            probability[target] = p[np.arange(len(rows)), slot[symbols]] * share[symbols]
-            entropy[target] = entropy_of(p) - p[:, -1] * np.log2(share[slot == slot.max()].max())
-            pitches = partial(_spread, p, slot, share) if target == "pitch" else pitches
-        return Prediction(rows, probability, entropy, pitches)
+            trees[target] = _count(self.options.long, text_of(_symbols(everyone, target), everyone.position))
+            trees[target].change(everyone.rows(absent), -1)
+        self._counts = trees
+        self._guests = guests
 
-    def _alphabet(self, target: str, symbols: Array) -> tuple[Array, Array]:
-        """Each symbol's slot in a distribution, and its share of that slot."""
-        known = self.seen[target] > 0
-        fixed = target == "pitch" and self.options.alphabet is not None
-        if fixed:
-            listed = np.isin(np.arange(128), self.options.alphabet or ())
-            if (known & ~listed).any() or not listed[symbols].all():
-                raise MelographError("a melody has a pitch that is not in the alphabet given")
-            known = listed
-        slot = np.where(known, np.cumsum(known) - 1, known.sum() - fixed)
-        return slot, np.where(known, 1, 0 if fixed else 1 / max((~known).sum(), 1))
+    def _ready_for(self, melodies: Melodies, distributions: bool) -> Callable[[Array], Prediction]:
+        if melodies is not self._guests:
+            self._admit(melodies)
+        first_row = 0 if melodies is self.training else len(self.training.notes)
+        return lambda pieces: self._predict_rows(first_row + melodies.rows(pieces), distributions)
 
-    def _distributions(self, counts: Counts, rows: Array, slot: Array) -> Array:
-        options, found = self.options, []
+    def _predict_rows(self, rows: Array, distributions: bool) -> Prediction:
+        probability = {}
+        entropy = {}
+        pitches = None
+        for target, counts in self._counts.items():
+            symbols = counts.text.symbol[rows, 0]
+            alphabet = self._alphabet(target, symbols)
+            by_slot = self._from_memories(counts, rows, alphabet.slot_of)
+            of_own_slot = by_slot[np.arange(len(rows)), alphabet.slot_of[symbols]]
+            probability[target] = of_own_slot * alphabet.share[symbols]
+            entropy[target] = alphabet.entropy(by_slot)
+            if distributions and target == "pitch":
+                pitches = by_slot[:, alphabet.slot_of] * alphabet.share
+        return Prediction(probability, entropy, pitches)
+
+    def _alphabet(self, target: str, to_predict: Array) -> _Alphabet:
+        is_seen = self._occurrences[target] > 0
+        if target != "pitch" or self.options.alphabet is None:
+            return _Alphabet.open(is_seen)
+        is_listed = np.isin(np.arange(N_PITCHES), self.options.alphabet)
+        if (is_seen & ~is_listed).any() or not is_listed[to_predict].all():
+            raise MelographError("a melody has a pitch that is not in the alphabet given")
+        return _Alphabet.closed(is_listed)
+
+    def _from_memories(self, counts: Counts, rows: Array, slot_of: Array) -> Array:
+        """Shape (rows, slots): what the memories in use say together. The rows are whole melodies."""
+        options = self.options
+        said = []
         if options.memory != "short":
-            learns = kernel.FOR_THE_PIECE if options.memory.endswith("+") else kernel.NEVER
-            found.append(options.long.distributions(counts, rows, slot, learns))
+            learns = ppm_kernel.FOR_THE_PIECE if options.memory.endswith("+") else ppm_kernel.NEVER
+            said.append(_distributions(options.long, counts, rows, slot_of, learns))
         if not options.memory.startswith("long"):
-            symbols, position = counts.text.symbol[rows, 0], counts.text.position[rows]
-            found.append(options.short.learning(text_of(symbols, position, np.cumsum(position == 0)), slot))
-        if len(found) == 1:
-            return found[0]
-        logs = np.log(found)
-        certainty = -options.bias * np.log(np.maximum(-np.einsum("mij,mij->mi", found, logs), 1e-12))
-        weights = np.exp(certainty - np.logaddexp(*certainty))
-        combined: Array = np.exp(np.einsum("mi,mij->ij", weights, logs))
-        combined /= combined.sum(axis=1, keepdims=True)
-        return combined
-
-
-def _spread(p: Array, slot: Array, share: Array) -> Array:
-    spread: Array = p[:, slot] * share
-    return spread
+            position = counts.text.position[rows]
+            # A root for each melody, so that each starts from nothing.
+            text = text_of(counts.text.symbol[rows, 0], position, roots=np.cumsum(position == 0))
+            said.append(predict_while_learning(options.short, text, slot_of))
+        return said[0] if len(said) == 1 else _geometric_mean(said[0], said[1], options.bias)

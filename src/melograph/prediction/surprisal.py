@@ -1,180 +1,297 @@
 """`surprisal`: how unexpected each note of a melody is."""
 
-from collections.abc import Iterator
-from typing import get_args
-
 import numpy as np
 import polars as pl
 
 from melograph._util.arrays import Array
-from melograph._util.errors import MelographError, UsageError, check_at_least, check_choice
+from melograph._util.errors import MelographError, UsageError
+from melograph._util.files import PathLike
+from melograph._util.frames import Frame, as_polars
 from melograph._util.seeds import seeds_for
 from melograph._util.workers import thread_map, worker_count
-from melograph.choices import Given, LinesName, PredictorName
-from melograph.corpus.corpus import Corpus
+from melograph.choices import Given, LinesName
+from melograph.corpus.order import id_order
 from melograph.corpus.table import located_notes
 from melograph.features.melodies import Melodies, melody_lines
+from melograph.io.inputs import CorpusLike, as_corpus
+from melograph.io.outputs import check_not_over_source
 from melograph.notices import Notice, tell
 from melograph.prediction.mixture import Mixture
-from melograph.prediction.ppm import PartialMatcher, PPMSettings
-from melograph.prediction.predictor import Prediction, Predictor
+from melograph.prediction.model_file import PredictorLike, as_predictor, save_predictor
+from melograph.prediction.options import PredictorChoice, check_predictor, check_source, check_trained
+from melograph.prediction.ppm import IDYOM_GRID, PartialMatcher, PPMSettings
+from melograph.prediction.predictor import Prediction, Predictor, Twins
 from melograph.stats.folds import assign_folds
 
-# Each thread of a cross-validation counts the corpus for itself, so large ones use only one.
-_NOTES_TO_SHARE = 200_000
-
-
-def counted(melodies: Melodies, predictor: PredictorName | PPMSettings, given: Given) -> Predictor:
-    if isinstance(predictor, PPMSettings):
-        return PartialMatcher(melodies, predictor)
-    check_choice("predictor", predictor, get_args(PredictorName))
-    return Mixture(melodies, given) if predictor == "mixture" else PartialMatcher(melodies, PPMSettings())
+# Each thread of a cross-validation counts the corpus for itself. Together they hold at most this many notes.
+_MOST_NOTES_COUNTED = 400_000
+_IDYOM_TARGETS = {"pitch": "cpitch", "onset": "onset"}
 
 
 def train_predictor(
-    corpus: Corpus,
+    corpus: CorpusLike,
     *,
-    predictor: PredictorName | PPMSettings = "mixture",
-    given: Given = "all",
+    predictor: PredictorChoice = None,
+    given: Given | None = None,
     lines: LinesName | None = None,
     seed: int = 0,
 ) -> Predictor:
-    """Learn a corpus's melodies. Arguments are as in `surprisal`."""
-    model = counted(Melodies.of(melody_lines(corpus, lines)), predictor, given)
+    """Learn a corpus's melodies, for `surprisal` and `suggest`.
+
+    Parameters
+    ----------
+    corpus : Corpus, path or table
+    predictor, given, lines, seed
+        As in `surprisal`.
+
+    Returns
+    -------
+    Predictor
+
+    Examples
+    --------
+    >>> import melograph as mg
+    >>> mg.train_predictor(mg.read("corpus:kinder")[:5], given="pitch").name
+    'mixture'
+    """
+    check_predictor(predictor, given)
+    model = _untuned(_training_melodies(corpus, lines), predictor, given)
     model.tune(seed)
     return model
 
 
 def surprisal(
-    corpus: Corpus,
+    corpus: CorpusLike,
     *,
-    train: Corpus | None = None,
-    model: Predictor | None = None,
+    train: "CorpusLike | None" = None,
+    model: "PredictorLike | None" = None,
     folds: int | None = None,
-    predictor: PredictorName | PPMSettings = "mixture",
-    given: Given = "all",
+    save: PathLike | None = None,
+    predictor: PredictorChoice = None,
+    given: Given | None = None,
     lines: LinesName | None = None,
     distributions: bool = False,
     seed: int = 0,
     jobs: int | None = None,
 ) -> pl.DataFrame:
-    """A row for each melody note: its `information` (-log2 of its probability) and the `entropy` before it, in bits.
+    """How unexpected each melody note is. Give one of `train`, `model` and `folds`.
 
-    Give one of `train`, a `model` from `train_predictor` or `load_predictor`, or `folds` to cross-validate.
     A training melody with the same pitches as the one predicted, in any key, is left out for that piece.
 
-    predictor: "mixture", "ppm" with IDyOM's defaults, or `PPMSettings`.
-    given: what the mixture sees: earlier pitches alone, or "all": rhythm, metre, stated key and phrases too.
-    lines: "melody", or "parts" for the top notes of every part, each predicted alone; `line` 0 is the top.
-    distributions: add `distribution`, the probabilities of MIDI pitches 0 to 127.
+    Parameters
+    ----------
+    corpus : Corpus, path or table
+    train : Corpus, path or table, optional
+        Melodies to learn from.
+    model : Predictor or path, optional
+        One that is trained already. `predictor` and `given` may then only repeat what it was trained with.
+    folds : int, optional
+        Cross-validate within `corpus`, in so many folds.
+    save : path, optional
+        Save the model of `train`, or else of all of `corpus`. Without `folds`, that model gives the values.
+    predictor : "mixture", "ppm" or PPMSettings, default "mixture"
+        "ppm" has IDyOM's defaults.
+    given : "all" or "pitch", default "all"
+        What the mixture sees: rhythm, metre, stated key and phrases too, or earlier pitches alone.
+    lines : "melody" or "parts", default "melody"
+        With "parts", the top notes of every part are predicted, each line alone. `line` 0 is the top.
+    distributions : bool
+        Add the column `distribution`, the probabilities of MIDI pitches 0 to 127.
+    seed : int
+        Chooses the folds, and the melodies on which the mixture is tuned.
+    jobs : int, optional
+        Threads for the folds; by default one for each core.
+
+    Returns
+    -------
+    DataFrame
+        A row for each note, with its `information` (-log2 of its probability) and the `entropy` before it, in bits.
+        If onsets are predicted, each target has such columns of its own too.
+
+    Examples
+    --------
+    Before any note, a memory of the piece alone finds four pitches equally likely.
+
+    >>> import melograph as mg
+    >>> notes = pl.DataFrame({"pitch": [60, 62, 64, 65], "onset": [0, 1, 2, 3]})
+    >>> settings = mg.PPMSettings("short").as_idyom(notes)
+    >>> mg.surprisal(notes, train=notes, predictor=settings)["information"][0]
+    2.0
     """
-    if (train is not None) + (model is not None) + (folds is not None) != 1:
-        raise UsageError("give exactly one of --train, --model and --folds")
+    check_source(train=train, model=model, folds=folds, save=save)
+    check_predictor(predictor, given)
+    trained = None if model is None else as_predictor(model)
+    if trained is not None:
+        check_trained(trained, predictor, given)
+    if distributions and "pitch" not in _targets(trained, predictor):
+        raise UsageError("a model of onsets alone gives no `distributions` of pitches")
+    if save is not None:
+        check_not_over_source(save, corpus)
+        check_not_over_source(save, train)
+
+    corpus = as_corpus(corpus)
     heard = melody_lines(corpus, lines, announce=True)
     melodies = Melodies.of(heard)
-    everyone = np.arange(len(melodies))
-    table = _Table(len(heard), distributions)
+    if folds is not None and folds > (n_pieces := melodies.ids.n_unique()):
+        raise MelographError(f"{folds} folds need as many pieces, and there are {n_pieces}; use `train`")
+
+    if save is not None:
+        lessons = corpus if train is None else train
+        trained = train_predictor(lessons, predictor=predictor, given=given, lines=lines, seed=seed)
+        save_predictor(trained, save)
+
     if folds is not None:
-        left_out = _cross_validate(melodies, folds, predictor, given, seed, jobs, table)
+        prediction, n_left_out = _cross_validate(melodies, folds, predictor, given, distributions, seed, jobs)
     else:
-        if model is None:
+        if trained is None:
             assert train is not None
-            model = counted(Melodies.of(melody_lines(train, lines)), predictor, given)
-        twins = model.twins(melodies, everyone)
-        if train is not None:
-            with model.without(np.array(sorted({one for same in twins.values() for one in same}), int)):
-                model.tune(seed)
-        table.fill(model.predict(melodies, everyone, twins))
-        left_out = melodies.ids[list(twins)].n_unique()
-    tell(Notice("in training", count=left_out))
+            trained = _untuned(_training_melodies(train, lines), predictor, given)
+            _tune_without_twins(trained, melodies, seed)
+        twins = trained.twins(melodies, np.arange(len(melodies)))
+        prediction = trained.predict(melodies, twins=twins, distributions=distributions)
+        n_left_out = _count_pieces(melodies, twins)
+    tell(Notice("in training", count=n_left_out))
+
     notes = located_notes(corpus, heard.rows).drop("part", "voice")
     name = notes.drop_in_place("name")
     notes.insert_column(2, pl.Series("index", melodies.position))
-    return notes.with_columns(**table.columns(), name=name, line=heard.numbers)
+    return notes.with_columns(**_columns(prediction), name=name, line=heard.numbers)
 
 
-class _Table:
-    def __init__(self, size: int, distributions: bool) -> None:
-        self.values = {
-            (kind, target): np.full(size, np.nan) for kind in ("p", "h") for target in ("pitch", "onset")
-        }
-        self.targets: list[str] = []
-        self.pitches = np.empty((size, 128)) if distributions else None
+def _training_melodies(corpus: CorpusLike, lines: LinesName | None) -> Melodies:
+    return Melodies.of(melody_lines(as_corpus(corpus).in_id_order(), lines))
 
-    def fill(self, predictions: Iterator[Prediction]) -> None:
-        for rows, probability, entropy, pitches in predictions:
-            self.targets = list(probability)
-            for target in probability:
-                self.values["p", target][rows], self.values["h", target][rows] = (
-                    probability[target],
-                    entropy[target],
-                )
-            if self.pitches is not None:
-                if pitches is None:
-                    raise UsageError("a model of onsets alone gives no distribution of pitches")
-                self.pitches[rows] = pitches()
 
-    def columns(self) -> dict[str, Array]:
-        each = {
-            t: {"information": -np.log2(self.values["p", t]), "entropy": self.values["h", t]}
-            for t in self.targets
-        }
-        columns = {
-            name: np.sum([one[name] for one in each.values()], axis=0) for name in ("information", "entropy")
-        }
-        if self.targets != ["pitch"]:
-            columns |= {
-                f"{target}_{name}": values for target, one in each.items() for name, values in one.items()
-            }
-        return columns | ({} if self.pitches is None else {"distribution": self.pitches})
+def _untuned(melodies: Melodies, predictor: PredictorChoice, given: Given | None) -> Predictor:
+    if isinstance(predictor, PPMSettings):
+        return PartialMatcher(melodies, predictor)
+    if predictor == "ppm":
+        return PartialMatcher(melodies, PPMSettings())
+    return Mixture(melodies, given or "all")
+
+
+def _targets(trained: Predictor | None, predictor: PredictorChoice) -> tuple[str, ...]:
+    if trained is not None:
+        return trained.targets
+    return predictor.targets if isinstance(predictor, PPMSettings) else ("pitch",)
+
+
+def _tune_without_twins(model: Predictor, melodies: Melodies, seed: int) -> None:
+    """So that not even the weights have seen a melody that is to be predicted."""
+    twins = model.twins(melodies, np.arange(len(melodies)))
+    every_twin = sorted({twin for same in twins.values() for twin in same})
+    with model.without(np.array(every_twin, int)):
+        model.tune(seed)
+
+
+def _count_pieces(melodies: Melodies, twins: Twins) -> int:
+    return melodies.ids[list(twins)].n_unique()
 
 
 def _cross_validate(
-    melodies: Melodies, folds: int, predictor: PredictorName | PPMSettings, given: Given,
-    seed: int, jobs: int | None, table: _Table,
-) -> int:  # fmt: skip
-    """Fill the table, and return how many pieces had a twin in another fold."""
-    check_at_least("folds", folds, 2)
-    if folds > (pieces := melodies.ids.n_unique()):
-        raise MelographError(f"{folds} folds need as many pieces, and there are {pieces}; use --train")
-    turns, piece = np.unique(seeds_for(seed, melodies.ids, "folds"), return_inverse=True)
-    fold = assign_folds(turns, folds)[piece]
+    as_given: Melodies,
+    folds: int,
+    predictor: PredictorChoice,
+    given: Given | None,
+    distributions: bool,
+    seed: int,
+    jobs: int | None,
+) -> tuple[Prediction, int]:
+    """Predict each fold from the others. Also give the number of pieces that had a twin in another fold."""
+    order = id_order(as_given.ids)
+    melodies = as_given[order]
+    turns, piece_of_melody = np.unique(seeds_for(seed, melodies.ids, "folds"), return_inverse=True)
+    fold_of_melody = assign_folds(turns, folds)[piece_of_melody]
+    whole = Prediction.blank(len(melodies.notes), _targets(None, predictor), distributions)
 
-    def work(mine: Array) -> int:
-        model, left_out = counted(melodies, predictor, given), 0
-        for number in mine:
-            kept, test = fold != number, np.flatnonzero(fold == number)
+    def predict_folds(own_folds: Array) -> int:
+        model = _untuned(melodies, predictor, given)
+        n_left_out = 0
+        for fold in own_folds:
+            is_tested = fold_of_melody == fold
+            tested = np.flatnonzero(is_tested)
             twins = {
-                piece: [one for one in same if kept[one]]
-                for piece, same in model.twins(melodies, test).items()
+                melody: same
+                for melody, same in model.twins(melodies, tested).items()
+                if not is_tested[same].all()
             }
-            twins = {piece: same for piece, same in twins.items() if same}
-            with model.without(test):
+            with model.without(tested):
                 model.tune(seed)
-                table.fill(model.predict(melodies, test, twins))
-            left_out += melodies.ids[list(twins)].n_unique()
-        return left_out
+                prediction = model.predict(melodies, tested, twins, distributions=distributions)
+            whole.put(as_given.rows(order[tested]), prediction)
+            n_left_out += _count_pieces(melodies, twins)
+        return n_left_out
 
-    workers = min(worker_count(jobs), folds, max(_NOTES_TO_SHARE * 2 // len(melodies.notes), 1))
-    return sum(thread_map(work, np.array_split(np.arange(folds), workers), workers))
+    n_that_fit = max(_MOST_NOTES_COUNTED // len(melodies.notes), 1)
+    workers = min(worker_count(jobs), folds, n_that_fit)
+    return whole, sum(thread_map(predict_folds, np.array_split(np.arange(folds), workers), workers))
 
 
-def idyom_columns(table: pl.DataFrame) -> pl.DataFrame:
-    """A `surprisal` table under IDyOM's column names, with its time base of 24 to a quarter note."""
-    stems = {"pitch": "cpitch", "onset": "onset"}
-    present = {stem: f"{name}_" for name, stem in stems.items() if f"{name}_information" in table.columns}
+def _columns(prediction: Prediction) -> dict[str, Array]:
+    information = {target: -np.log2(probability) for target, probability in prediction.probability.items()}
+    columns = {
+        "information": np.sum(list(information.values()), axis=0),
+        "entropy": np.sum(list(prediction.entropy.values()), axis=0),
+    }
+    if "onset" in information:
+        for target in information:
+            columns[f"{target}_information"] = information[target]
+            columns[f"{target}_entropy"] = prediction.entropy[target]
+    if prediction.pitches is not None:
+        columns["distribution"] = prediction.pitches
+    return columns
+
+
+def surprisal_table(table: Frame, *columns: str) -> pl.DataFrame:
+    """A table that a user says is from `surprisal`, in Polars. It must have rows, and these columns."""
+    notes = as_polars(table)
+    if missing := [name for name in columns if name not in notes.columns]:
+        raise UsageError(f"this takes a table from surprisal, with the column(s) {', '.join(missing)}")
+    if notes.is_empty():
+        raise MelographError("the table has no notes")
+    return notes
+
+
+def idyom_columns(table: Frame) -> pl.DataFrame:
+    """A `surprisal` table under IDyOM's column names.
+
+    Parameters
+    ----------
+    table : Polars or pandas DataFrame
+
+    Returns
+    -------
+    DataFrame
+        A row for each note. Melodies and notes count from 1, and times are in 24ths of a quarter note.
+
+    Examples
+    --------
+    >>> import melograph as mg
+    >>> notes = pl.DataFrame({"pitch": [60, 62, 64], "onset": [0, 1, 2]})
+    >>> mg.idyom_columns(mg.surprisal(notes, train="corpus:kinder", predictor="ppm"))["onset"].to_list()
+    [0, 24, 48]
+    """
+    notes = surprisal_table(table, "piece", "index", "onset", "duration", "pitch", "information", "entropy")
+    without_folder = pl.col("piece").cast(pl.String).str.replace(r"^.*/", "")
     columns = {
         "dataset.id": pl.lit(0),
         "melody.id": pl.struct(pl.col("^(piece|line)$")).rle_id() + 1,
         "note.id": pl.col("index") + 1,
-        "melody.name": pl.col("piece").str.replace(r"^.*/", "").str.replace(r"\.\w+(#|$)", "$1"),
-        "onset": (24 * pl.col("onset")).round().cast(pl.Int64),
-        "dur": (24 * pl.col("duration")).round().cast(pl.Int64),
+        "melody.name": without_folder.str.replace(r"\.\w+(#|$)", "$1"),
+        "onset": (IDYOM_GRID * pl.col("onset")).round().cast(pl.Int64),
+        "dur": (IDYOM_GRID * pl.col("duration")).round().cast(pl.Int64),
         "cpitch": pl.col("pitch"),
     }
-    for stem, prefix in [*(present or {"cpitch": ""}).items(), ("", "")]:
-        information, dot = pl.col(f"{prefix}information"), "." * bool(stem)
-        columns[f"{stem}{dot}probability"] = 2.0**-information
-        columns[f"{stem}{dot}information.content"] = information
-        columns[f"{stem}{dot}entropy"] = pl.col(f"{prefix}entropy")
-    return table.select(**columns)
+    # From the start of IDyOM's names to that of ours: first for each target, and then for all together.
+    prefixes = {
+        f"{theirs}.": f"{ours}_"
+        for ours, theirs in _IDYOM_TARGETS.items()
+        if f"{ours}_information" in notes.columns
+    }
+    prefixes = (prefixes or {"cpitch.": ""}) | {"": ""}
+    for theirs, ours in prefixes.items():
+        information = pl.col(f"{ours}information")
+        columns[f"{theirs}probability"] = 2.0**-information
+        columns[f"{theirs}information.content"] = information
+        columns[f"{theirs}entropy"] = pl.col(f"{ours}entropy")
+    return notes.select(**columns)

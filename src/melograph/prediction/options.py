@@ -1,0 +1,46 @@
+"""Which options of a predictor go together. These checks need no melodies, so they come before any reading."""
+
+from typing import TypeAlias, get_args
+
+from melograph._util.errors import UsageError, check_at_least, check_choice, check_settled, refuse
+from melograph.choices import Given, PredictorName
+from melograph.prediction.mixture import Mixture
+from melograph.prediction.ppm import PartialMatcher, PPMSettings
+from melograph.prediction.predictor import Predictor
+
+PredictorChoice: TypeAlias = PredictorName | PPMSettings | None
+
+_MIXTURE_ONLY = "is an option of the mixture, and ppm sees only what it predicts"
+
+
+def check_predictor(predictor: PredictorChoice, given: Given | None) -> None:
+    """Refuse an unknown predictor, and `given` with any but the mixture."""
+    if predictor is not None and not isinstance(predictor, PPMSettings):
+        check_choice("predictor", predictor, get_args(PredictorName))
+    if given is not None:
+        check_choice("given", given, get_args(Given))
+    if predictor not in (None, "mixture"):
+        refuse(_MIXTURE_ONLY, given=given)
+
+
+def check_source(*, train: object, model: object, folds: int | None, save: object) -> None:
+    """Refuse any but one source of a model. With `save` there may be none, and the input itself is learned."""
+    if model is not None:
+        refuse("needs a model to be trained, and `model` is one already", save=save)
+    n_sources = sum(source is not None for source in (train, model, folds))
+    if n_sources > 1 or (n_sources == 0 and save is None):
+        raise UsageError("give exactly one of `train`, `model` and `folds`")
+    if folds is not None:
+        check_at_least("folds", folds, 2)
+
+
+def check_trained(model: Predictor, predictor: PredictorChoice, given: Given | None) -> None:
+    """Refuse options that ask for something other than what a model was trained with."""
+    name = PartialMatcher.name if isinstance(predictor, PPMSettings) else predictor
+    check_settled(f"a {model.name} model", "predictor", name, model.name)
+    if isinstance(model, Mixture):
+        check_settled(f"a model trained with `given={model.given}`", "given", given, model.given)
+    elif isinstance(model, PartialMatcher):
+        refuse(_MIXTURE_ONLY, given=given)
+        if isinstance(predictor, PPMSettings) and predictor != model.options:
+            raise UsageError("`model` was trained with other settings of ppm; drop them, or train again")
