@@ -221,6 +221,10 @@ def test_the_profile_is_that_of_a_scan():
         assert profile[rule]["nodes"] == len({node for tune in tunes for node in walk(tune, nodes(tunes))})
 
 
+def test_the_default_thresholds_are_the_manuals():
+    assert mg.Thresholds() == mg.Thresholds(count=8, pieces=3, evidence=1, confidence=0.7)
+
+
 def test_copies_are_held_out_together():
     table = mg.order_profile(in_c(phrases(1) * 4))
     assert table.select("bits", "reason").unique().rows() == [(None, "one piece leaves none to hold out")]

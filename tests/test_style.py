@@ -180,6 +180,18 @@ def test_a_few_right_answers_give_laplaces_probability():
     assert softmax(best_sharpness(scores, truth) * scores[0])[0] == pytest.approx(5 / 6, abs=1e-4)
 
 
+def test_faint_scores_are_sharpened_only_so_far():
+    assert best_sharpness(np.eye(2) / 1000, np.arange(2)) == pytest.approx(np.exp(4), rel=1e-3)
+
+
+def test_the_held_out_third_has_its_share_of_every_label():
+    """Dealt in turn, it would have every piece of the rare label. Of 30 pieces, all right, each is 31/32 sure."""
+    labels = np.array([0, 0, 1] * 30)
+    points = 2.0 * labels[:, None] - 1
+    sureness = mg.StyleClassifier().fit(points, labels).predict_proba(points).max(axis=1)
+    assert sureness == pytest.approx(np.full(90, 31 / 32), abs=0.005)
+
+
 def test_the_temperature_is_found_on_groups_that_were_not_learned():
     """Noise in which every point comes thrice can be learned by heart, but predicts nothing."""
     rng = np.random.default_rng(0)
@@ -228,7 +240,7 @@ def test_verdicts_and_baselines_are_those_of_plain_cross_validation(songs):
     result = mg.classify(songs, split="random")
     labels = songs.pieces["label"].to_numpy()
     folds = PredefinedSplit(result.table["fold"])
-    assert result.table["fold"].value_counts()["count"].to_list() == [6] * 5
+    assert result.table.group_by("fold", "label").len()["len"].to_list() == [2] * 15
 
     pipeline = make_pipeline(mg.StyleFeatures(), mg.StyleClassifier())
     expected = cross_val_predict(pipeline, songs, labels, cv=folds, method="predict_proba")
