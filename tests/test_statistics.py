@@ -1,6 +1,6 @@
 """The statistics, against closed forms and SciPy, and the tables that `compare` and `null_summary` make of them."""
 
-from itertools import permutations
+from itertools import combinations, permutations
 
 import numpy as np
 import polars as pl
@@ -179,6 +179,22 @@ def test_a_comparison_corrects_by_holm_over_its_whole_table():
     assert effects.select("label", "other").rows() == [("x", "y"), ("x", "z"), ("y", "z")]
     assert effects["p"].to_list() == pytest.approx([2 / 35, 2 / 56, 2 / 126])
     assert effects["p_holm"].to_list() == pytest.approx([4 / 56, 4 / 56, 6 / 126])
+
+
+def test_effects_go_by_measure_and_then_by_pair():
+    effects = mg.compare_table(TABLE, ["span", "leaps"]).effects
+    pairs = list(combinations(["(no label)", "high", "low", "top"], 2))
+    expected = [(measure, *pair) for measure in ("span", "leaps") for pair in pairs]
+    assert effects.select("measure", "label", "other").rows() == expected
+
+
+def test_the_order_of_a_piece_s_rows_changes_nothing():
+    windows = TABLE.with_columns(piece=pl.lit("one"), rests=pl.int_range(8))
+    forward, backward = (
+        mg.compare_table(rows, ["span", "leaps", "rests"]) for rows in (windows, windows.reverse())
+    )
+    assert_frame_equal(forward.pieces, backward.pieces)
+    assert_frame_equal(forward.correlations, backward.correlations)
 
 
 def test_the_summary_of_a_comparison():

@@ -125,3 +125,4 @@ def test_counts_are_whole_numbers_where_they_can_be():
     whole = {name for name in row if isinstance(row[name], int)}
     assert whole == {"nodes", "edges", "transitions", "period", "communities", "core_nodes", "orbits"}
     assert of_matrix([[0, 0.5], [1, 0]])["transitions"] == 1.5
+    assert isinstance(of_matrix([[0, 2], [1, 0]])["transitions"], int)

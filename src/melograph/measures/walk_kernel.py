@@ -78,8 +78,8 @@ class _Chain(NamedTuple):
 def _add_lanes(_: Any, values: Any, to: Any, origin: Any, factor: Any) -> Any:
     """`values[to:to + 8] += factor * values[origin:origin + 8]` as one vector operation, written in LLVM.
 
-    Rows of a few dozen numbers are too short for LLVM's own vectoriser to enter its fast loop.
-    `benchmarks/kernel_tricks.py` times this against plain loops, any of which could take its place in `_add_row`.
+    The 16 columns that a large graph iterates at a time are too few for LLVM's own vectoriser. The best plain loop
+    in `benchmarks/kernel_tricks.py` takes twice as long on those, and the same time on small graphs.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
