@@ -120,7 +120,7 @@ def oracle(memory, heard, history, alphabet=ALPHABET):
 @pytest.mark.parametrize("order", [0, 2, None])
 def test_every_option_against_the_oracle(escape, order):
     tunes = [
-        [60 + "abc".index(letter) for letter in text] for text in ("abacabaabcabac", "cabacbbbba", "aba")
+        [60 + "abc".index(letter) for letter in text] for text in ("aaabacabaabcabac", "cabacbbbba", "aba")
     ]
     for switches in product([False, True], repeat=3):
         memory = mg.PPM(escape, order, *switches)
