@@ -266,6 +266,12 @@ def trials(kinder):
     return mg.blind_trials(kinder[:60], generator="first-order", trials=10, length=16)
 
 
+def test_trials_have_seed_0_unless_told_and_need_one_of_each(trials):
+    assert trials.seed == 0
+    with pytest.raises(mg.MelographError, match="trials must be at least 1"):
+        mg.blind_trials("missing", trials=0)
+
+
 def test_scoring_by_hand(trials):
     # Of the tests, 6 are answered rightly, 2 wrongly and 2 not at all. No control is answered.
     tests = trials.key.filter(condition="test")

@@ -192,6 +192,15 @@ def test_onsets_are_gaps_and_a_first_note_counts_from_the_downbeat():
     assert "pitch_information" not in table.columns
 
 
+def test_a_gap_is_rounded_to_the_nearest_24th_of_a_quarter():
+    # The gaps learned are 0, 24 and 24. Those of 23.5 and 24.25 count as 24, and one of 24.5 does not.
+    onsets = np.cumsum([0, 23.5, 24.25, 24.5]) / 24
+    tested = mg.from_frame(pl.DataFrame({"pitch": 60, "onset": onsets, "duration": 0.5}))
+    settings = mg.PPMSettings.of(memory="long", target="onset", escape="a", order=0, exclusion=False)
+    table = mg.surprisal(tested, train=abc("C D E"), predictor=settings)
+    assert (2 ** -table["information"]).to_list() == pytest.approx([4 / 12, 7 / 12, 7 / 12, 1 / 12 / 382])
+
+
 def test_a_fixed_alphabet_must_hold_every_pitch():
     settings = mg.PPMSettings(alphabet=(60, 61, 62))
     for tested, training in ((TESTED, TRAINING), (TRAINING, TESTED)):
@@ -249,9 +258,11 @@ def test_idyom_columns_of_both_targets(kinder):
 
     plain = mg.idyom_columns(ours.select(pl.exclude("^(pitch|onset)_.*$")))
     assert plain["cpitch.information.content"].to_list() == ours["information"].to_list()
-    for table, words in ((ours.head(0), "no notes"), (ours.drop("index"), "index")):
-        with pytest.raises(mg.MelographError, match=words):
-            mg.idyom_columns(table)
+    with pytest.raises(mg.MelographError, match="no notes"):
+        mg.idyom_columns(ours.head(0))
+    for name in ("piece", "index", "onset", "duration", "pitch", "information", "entropy"):
+        with pytest.raises(mg.MelographError, match=name):
+            mg.idyom_columns(ours.drop(name))
 
 
 def test_the_cases_of_idyom_and_the_ppm_package(reference):
