@@ -5,7 +5,6 @@ import pytest
 from scores import abc
 
 import melograph as mg
-from melograph.notices import collecting
 from melograph.plots.layouts import figure
 
 
@@ -88,14 +87,12 @@ def test_a_report_is_the_same_in_any_order_and_shows_its_notices(tunes, tmp_path
     monkeypatch.setattr("melograph.report.pieces.MOST_PIECES", 3)
     monkeypatch.setattr("melograph.report.pieces._FEWEST_TO_LEARN_FROM", 3)
     corpus = mg.Corpus.concat([tunes[:4], abc("CDEC|GEDC|")])
-    with collecting() as notices:
-        mg.write_report(corpus, tmp_path / "forward.html", nulls=2)
+    mg.write_report(corpus, tmp_path / "forward.html", nulls=2)
     mg.write_report(corpus[::-1], tmp_path / "backward.html", nulls=2)
 
     page = (tmp_path / "forward.html").read_text("utf-8")
     is_same = page == (tmp_path / "backward.html").read_text("utf-8")
     assert is_same
-    assert "no classifier" in [notice.kind for notice in notices]
     assert page.count("No classifier") == 1
 
 

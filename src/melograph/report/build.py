@@ -20,7 +20,7 @@ from melograph._util.workers import worker_count
 from melograph.io.inputs import CorpusLike, as_corpus
 from melograph.io.table_files import spreadsheet_safe
 from melograph.measures.catalogue import DEFAULT_ETA, DEFAULT_SWAPS, MAIN_MEASURES
-from melograph.notices import Notice, collecting, in_words, tell
+from melograph.notices import Notice, collecting, in_words
 from melograph.pages.render import render
 from melograph.plots.folder import FigureFolder
 from melograph.report import overview, pieces
@@ -107,8 +107,7 @@ def write_report(
         whole, of_whole = whole_to_come.result()
         views, of_views = views_to_come.result()
     # The halves tell of the same pieces, so their counts must not be added up.
-    tell(*of_whole)
-    tell(*(notice for notice in of_views if notice not in of_whole))
+    notes = sorted({*in_words(of_whole), *in_words(of_views)})
 
     page = render(
         __package__,
@@ -117,7 +116,7 @@ def write_report(
         corpus=corpus,
         labels=corpus.pieces["label"].drop_nulls().value_counts().sort("label").rows(),
         failures=sorted(corpus.failures)[:_MOST_FAILURES],
-        notes=sorted({*in_words(of_whole), *in_words(of_views)}),
+        notes=notes,
         sections=whole.sections,
         shown=len(views.details),
         heard=views.learned_from,
