@@ -258,3 +258,18 @@ def test_paths_and_pandas_go_in_and_nothing_is_a_clear_error(function, kinder, t
     assert repr(function(tmp_path / "tune.csv")) == repr(function(mg.read(tmp_path / "tune.csv")))
     with pytest.raises(mg.MelographError, match="no pieces"):
         function(kinder[:0])
+
+
+def test_a_minor_tonic_is_named():
+    regions = mg.keys(two_arpeggios(), method="communities", order=1)
+    assert regions["tonic_name"].to_list() == ["C", "F#", "C"]
+
+
+def test_each_piece_has_a_shuffle_of_its_own_and_the_default_seed_is_zero():
+    corpus = melodies([[60] * 6 + [67] * 6] * 2)
+    first, second = shuffled(corpus, 0).notes["pitch"].reshape(2, -1)
+    assert first.tolist() != second.tolist()
+    annotations = analysed(corpus, corpus.notes["pitch"] % 12)
+    by_default = mg.score_keys(annotations, tracker=LITERAL)
+    assert by_default.equals(mg.score_keys(annotations, tracker=LITERAL, seed=0))
+    assert not by_default.equals(mg.score_keys(annotations, tracker=LITERAL, seed=1))
