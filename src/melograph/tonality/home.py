@@ -9,9 +9,8 @@ from melograph.corpus.schema import KEY_FIELDS
 from melograph.corpus.sounding import lowest_pitches
 from melograph.corpus.spelling import class_names, piece_spellings
 from melograph.io.inputs import CorpusLike, as_corpus
-from melograph.theory.profiles import CORRELATION, MAJOR_RATINGS, MINOR_RATINGS, key_fits, standardised
+from melograph.theory.profiles import CORRELATION, key_fits, standardised
 
-PROFILES = np.array([MAJOR_RATINGS, MINOR_RATINGS])
 MODES = ("major", "minor")
 ABOVE_EVERY_PITCH = 128
 # Added to a key's correlation when the piece closes on its tonic. That is enough to decide between neighbouring
