@@ -55,8 +55,7 @@ def test_a_path_gives_what_its_graphs_or_sequences_give(path, name, options):
         of_notes = {"preset": "network"} | options
         order = of_notes.pop("order", None)
         ready = FUNCTIONS[name](mg.to_sequences(path, **of_notes), order=order)
-    measures = pl.exclude("tonic", "mode", "tonic_source")
-    assert_frame_equal(FUNCTIONS[name](path, **options).select(measures), ready.select(measures))
+    assert_frame_equal(FUNCTIONS[name](path, **options), ready)
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

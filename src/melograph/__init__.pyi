@@ -58,6 +58,7 @@ from .plots.canvas import panels as panels
 from .plots.canvas import write_figure as write_figure
 from .plots.graphs import plot_network as plot_network
 from .plots.graphs import plot_table as plot_table
+from .plots.layouts import figure as figure
 from .plots.measures import plot_comparison as plot_comparison
 from .plots.measures import plot_course as plot_course
 from .plots.measures import plot_nulls as plot_nulls
@@ -93,6 +94,7 @@ from .style.kinship import graph_distances as graph_distances
 from .style.kinship import similar as similar
 from .style.kinship import style_map as style_map
 from .style.model import StyleModel as StyleModel
+from .style.task import StyleTask as StyleTask
 from .tonal_analysis.modes import Modes as Modes
 from .tonal_analysis.modes import modes as modes
 from .tonal_analysis.regions import keys as keys

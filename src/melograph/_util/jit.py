@@ -38,6 +38,7 @@ def kernel(function: Function) -> Function:
     """Compile an entry point. Its callees must be in the same file, or the cache misses their edits.
 
     As in NumPy, dividing by zero gives infinity or NaN and raises nothing. Indices are not checked.
+    `prediction/callees.py` shows how a kernel can safely call helpers in another file.
     """
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # raised when there is nowhere to write a cache

@@ -60,9 +60,7 @@ def _reading_options() -> list[inspect.Parameter]:
     return parameters
 
 
-def command(
-    name: str, *, reads: bool = True, epilog: str | None = None
-) -> Callable[[Callable[..., None]], None]:
+def command(name: str, *, reads: bool = True) -> Callable[[Callable[..., None]], None]:
     """Register a function as a command. Its first argument is a `Run`, and the others are its own options.
 
     A command that `reads` scores gets the reading options too.

@@ -39,7 +39,7 @@ def graph(
     scheduler: Scheduler = None,
 ) -> None:
     """List or draw the edges of each piece's graph, or write GraphML."""
-    from melograph.cli import figures, summaries
+    from melograph.cli import summaries
 
     if run.suffix not in FIGURE_SUFFIXES:
         refuse("needs a figure to draw: -o FILE.png, .svg or .pdf", plot=plot)
@@ -61,5 +61,5 @@ def graph(
         run.deliver(
             graphs.edges(),
             lambda: summaries.graphs(graphs),
-            lambda: figures.graphs(graphs, plot or "network"),
+            lambda: mg.figure(graphs, plot=plot),
         )

@@ -62,7 +62,7 @@ def analyze(
     scheduler: Scheduler = None,
 ) -> None:
     """Measure each piece's information and how well it can be learned."""
-    from melograph.cli import figures, summaries
+    from melograph.cli import summaries
     from melograph.measures.options import check_options, check_windows
 
     of_graphs = given(preset=preset, order=order, view=view, lines=lines, weighted=weighted)
@@ -111,7 +111,7 @@ def analyze(
         table = mg.spectrum(corpus, **of_graphs)
     else:
         table = mg.symmetry(corpus, **of_graphs)
-    run.deliver(table, lambda: summaries.analysis(table), lambda: figures.analysis(table))
+    run.deliver(table, lambda: summaries.analysis(table), lambda: mg.figure(table))
 
 
 @command("compare")
@@ -130,7 +130,7 @@ def compare(
     table: Table = None,
 ) -> None:
     """Compare labels: intervals, effect sizes and correlations."""
-    from melograph.cli import display, figures, summaries
+    from melograph.cli import display, summaries
     from melograph.measures.options import check_options
 
     check_options(eta=eta)
@@ -150,7 +150,7 @@ def compare(
         else:
             display.show(chosen, rows=chosen.height)
 
-    run.deliver(chosen, show, lambda: figures.comparison(result))
+    run.deliver(chosen, show, lambda: mg.figure(result))
 
 
 def _etas(text: str | None) -> float | list[float] | None:

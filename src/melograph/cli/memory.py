@@ -25,7 +25,7 @@ def memory(
     pool: Annotated[bool, Option("--pool", help="Learn from all labels together.")] = False,
 ) -> None:
     """List the contexts worth remembering, by gain."""
-    from melograph.cli import figures, summaries
+    from melograph.cli import summaries
 
     if idioms and profile:
         raise UsageError("choose --idioms or --profile")
@@ -39,7 +39,7 @@ def memory(
         table = mg.idioms(corpus, view=view, lines=lines, pool=pool)
     else:
         table = mg.promoted_contexts(corpus, view=view, lines=lines, pool=pool)
-    run.deliver(table, lambda: summaries.memory(table), lambda: figures.profile(table))
+    run.deliver(table, lambda: summaries.memory(table), lambda: mg.figure(table))
 
 
 @command("surprisal")
@@ -69,7 +69,7 @@ def surprisal(
     scheduler: Scheduler = None,
 ) -> None:
     """Give each melody note's information and entropy."""
-    from melograph.cli import figures, summaries
+    from melograph.cli import summaries
     from melograph.prediction.options import check_predictor, check_source, check_trained
 
     chosen = _chosen_predictor(
@@ -88,7 +88,7 @@ def surprisal(
         raise UsageError("--idyom names the columns of a table, so it needs -o FILE.csv, .parquet or .json")
     if scheduler and (idyom or not model):
         raise UsageError("--scheduler needs a saved --model, and no --idyom")
-    run.protect(*inputs, *(train or []), model, run.labels, outputs=[save])
+    run.protect(model, outputs=[save])
 
     # Loading rebuilds the counts, which a streamed run leaves to its workers unless there are options to check.
     loaded = None
@@ -121,7 +121,7 @@ def surprisal(
         jobs=run.jobs,
     )
     written = mg.idyom_columns(table) if idyom else table
-    run.deliver(written, lambda: summaries.surprisal(table), lambda: figures.rolls(table, mg.plot_surprisal))
+    run.deliver(written, lambda: summaries.surprisal(table), lambda: mg.figure(table))
 
 
 def _chosen_predictor(

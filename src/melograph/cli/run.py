@@ -20,12 +20,6 @@ if TYPE_CHECKING:
     from melograph.io.discover import Listing
 
 
-def check_saved(model: str | Path, option: str, asked: str | None, saved: str | None) -> None:
-    """A saved model's settings are fixed, so an option that asks for others is refused."""
-    if asked not in (None, saved):
-        raise UsageError(f"{model} was not trained with --{option} {asked}; drop the option, or train again")
-
-
 @dataclass
 class Run:
     """What every command shares.
@@ -146,11 +140,6 @@ class Run:
             )
         self.skipped = bool(failures)
         return True
-
-    @property
-    def labels(self) -> str | None:
-        """The table of --labels."""
-        return self.reading.get("labels")
 
     def remark(self, headline: str) -> None:
         """Say on standard error what the summary would have said, when the result goes elsewhere."""

@@ -53,7 +53,7 @@ def classify(
     """Say whose style each piece is in: cross-validated, or by a model."""
     from melograph.style.task import StyleTask
 
-    run.protect(*inputs, model, run.labels, outputs=[save])
+    run.protect(model, outputs=[save])
     task = StyleTask(
         model=model,
         why=why,
@@ -73,14 +73,14 @@ def classify(
 
 def _deliver(run: Run, task: "StyleTask", result: "StyleResult") -> None:
     """Write the table, or print the summary that suits the task."""
-    from melograph.cli import figures, summaries
+    from melograph.cli import summaries
 
     table, corpus, model, evaluation = result
     if evaluation is not None:
         run.deliver(
             table,
             lambda: summaries.evaluation(evaluation),
-            lambda: figures.kinship(corpus, evaluation, task.features or "full"),
+            lambda: mg.figure(evaluation, corpus=corpus, features=task.features),
         )
         run.remark(repr(evaluation))
     elif task.model is None:

@@ -81,7 +81,9 @@ def analysis(table: pl.DataFrame) -> None:
 
 
 def _structure(table: pl.DataFrame) -> None:
-    names = table.columns[table.columns.index("revisit_rate") : table.columns.index("orbits") + 1]
+    from melograph.measures.catalogue import measures_of_kind
+
+    names = [measure.name for measure in measures_of_kind("structure")]
     show(table.select(pl.col(names).mean()).unpivot(variable_name="measure", value_name="mean"), "Structure")
 
 

@@ -1,7 +1,7 @@
 """Commands about keys and modes."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
@@ -11,9 +11,6 @@ from melograph.choices import FIGURE_SUFFIXES, RESULT_SUFFIXES, KeyMethod
 from melograph.cli.app import command
 from melograph.cli.options import Inputs
 from melograph.cli.run import Run
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 @command("keys")
@@ -68,7 +65,7 @@ def keys(
         if agreement:
             say(agreement)
 
-    run.deliver(table, summary, lambda: _figure(table))
+    run.deliver(table, summary, lambda: mg.figure(table))
 
 
 @command("modes")
@@ -95,10 +92,4 @@ def modes(
         else:
             show(chosen)
 
-    run.deliver(chosen, summary, lambda: _figure(found))
-
-
-def _figure(result: Any) -> "Figure":
-    from melograph.plots.layouts import figure
-
-    return figure(result)
+    run.deliver(chosen, summary, lambda: mg.figure(found))

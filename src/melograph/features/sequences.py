@@ -15,6 +15,7 @@ from melograph.choices import PresetName
 from melograph.corpus.spelling import piece_spellings
 from melograph.features.lines import Lines
 from melograph.features.views import UNDEFINED, view_named
+from melograph.tonality.home import home_keys
 
 # Under a view whose values are notes, this column of `pieces` holds how each piece spells the 12 pitch classes.
 SPELLINGS = "#spellings"
@@ -78,6 +79,8 @@ class Sequences:
         if len(values) and not alphabet.start <= values.min() <= values.max() < alphabet.stop:
             raise ValueError(f"the view {view} gave a value outside its alphabet")
         pieces = lines.corpus.pieces
+        if naming.uses_home_key:
+            pieces = pieces.with_columns(home_keys(lines.corpus).select("tonic", "mode", "tonic_source"))
         if naming.spelled:
             spellings = piece_spellings(lines.corpus.notes).astype(np.int8)
             pieces = pieces.with_columns(pl.Series(SPELLINGS, spellings))

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from melograph.choices import LinesName, NullModel, PresetName
-from melograph.corpus.corpus import Corpus
 from melograph.features.sequences import Sequences
 from melograph.features.views import view_named
 from melograph.graphs.build import GraphSource, graph
@@ -19,7 +18,6 @@ from melograph.measures.options import check_options, models_to_draw
 from melograph.measures.reasons import reason
 from melograph.measures.walks import Walks
 from melograph.measures.works import Works
-from melograph.tonality.home import tonics
 
 _KEY_COLUMNS = ("tonic", "mode", "tonic_source")
 # Structural measures share each graph's copy in igraph. So many of those take some tens of megabytes.
@@ -97,7 +95,7 @@ def analyze(
         if works:
             table = works.average_table(measured)
         else:
-            table = graphs.pieces.select("piece", "label").hstack(measured).hstack(_home_keys(source, graphs))
+            table = graphs.pieces.select("piece", "label").hstack(measured).hstack(_home_keys(graphs))
         for model in models:
             table = table.hstack(_against_nulls(table, listened, model, nulls, swaps, works))
         return table.fill_nan(None).with_columns(reason=reason(table.columns))
@@ -129,14 +127,13 @@ def _columns(walks: Walks, measures: Sequence[Measure]) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def _home_keys(source: Corpus | Sequences | Graphs, graphs: Graphs) -> list[pl.Series]:
+def _home_keys(graphs: Graphs) -> list[pl.Series]:
     """The keys by which the view named the notes, if it used any. Pooled graphs have none."""
     if not view_named(graphs.view).uses_home_key:
         return []
-    keys = tonics(source) if isinstance(source, Corpus) else graphs.pieces
-    if not set(_KEY_COLUMNS) <= set(keys.columns):
+    if not set(_KEY_COLUMNS) <= set(graphs.pieces.columns):
         return []
-    return keys.select(_KEY_COLUMNS).get_columns()
+    return graphs.pieces.select(_KEY_COLUMNS).get_columns()
 
 
 def _against_nulls(

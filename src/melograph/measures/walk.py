@@ -4,27 +4,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from melograph._util.arrays import Array
 from melograph._util.errors import MelographError
 from melograph.choices import LinesName, PresetName
 from melograph.graphs.build import GraphSource, graph
 from melograph.graphs.graphs import Graphs, Moves
-from melograph.measures.adjacency import Adjacency
 from melograph.measures.defaults import DEFAULT_ETA
 from melograph.measures.options import check_one_eta
 from melograph.measures.walk_kernel import DENSE_NODES
 from melograph.measures.walks import Walks
-
-
-def walk_values(core: Graphs, weighted: bool, eta: float, jobs: int | None) -> tuple[Array, Array]:
-    """Of strongly connected graphs: each one's entropy and divergence, and each node's stationary share and entropy.
-
-    The shapes are (graphs, 2) and (nodes, 2).
-    """
-    solved = Walks(Adjacency.of(core), lambda: core, weighted, eta, jobs=jobs).solved
-    of_graphs = np.column_stack((solved.entropy, solved.divergence))
-    of_nodes = np.column_stack((solved.stationary, solved.node_entropy))
-    return of_graphs, of_nodes
 
 
 def inferred_network(

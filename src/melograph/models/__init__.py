@@ -1,1 +1,1 @@
-"""Shipped weights. `manifest.json` gives the data, licence and script behind each."""
+"""Shipped weights. Beside each, a manifest gives its data, their licences and the script that refits it."""

@@ -21,7 +21,7 @@ _PUBLISHED_RATE = 0.96
 _HIGH_RATE = 0.8
 _CHANCE = 0.5
 _NOTE = (
-    "The source's judge was a language model. This one is statistical; `blind-test --judge llm` uses a model."
+    "The source's judge was a language model. This one is statistical, though a blind test can ask a model."
 )
 
 

@@ -12,7 +12,7 @@ from melograph.features.ngrams import NO_RUN, run_codes
 from melograph.graphs.build import graph, graph_from_matrices
 from melograph.graphs.graphs import Graphs
 from melograph.io.inputs import CorpusLike, as_corpus
-from melograph.measures.structure import analyze_nodes
+from melograph.measures.walks import Walks
 from melograph.notices import Notice, tell
 from melograph.tonal_analysis.rotations import Mode, pooling_table, rotation_table
 from melograph.tonal_analysis.scales import shared_scale
@@ -137,12 +137,11 @@ def _mode_names(heard: Array, is_structural: Array) -> pl.Series:
 
 def _degree_table(graphs: Graphs, mode_of_piece: pl.Series) -> pl.DataFrame:
     """`Modes.degrees`, with the commonest mode first."""
-    nodes = analyze_nodes(graphs, weighted=True)
+    walks = Walks.on(graphs, weighted=True)
+    return_times = np.full((len(graphs), 12), np.nan)
+    return_times[walks.graphs.owners, walks.graphs.contexts[:, 0]] = 1 / walks.stationary
     tables = []
-    for name in graphs.pieces["piece"]:
-        own = nodes.filter(piece=name)
-        return_time = np.full(12, np.nan)
-        return_time[own["node"].to_numpy()] = own["return_time"].to_numpy()
+    for name, return_time in zip(graphs.pieces["piece"], return_times, strict=True):
         columns = {
             "mode": name,
             "pieces": (mode_of_piece == name).sum(),

@@ -1,5 +1,7 @@
 """Each piece's home key: the user's word, else one that the file states, else an estimate."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 import polars as pl
 
@@ -16,6 +18,8 @@ ABOVE_EVERY_PITCH = 128
 # Added to a key's correlation when the piece closes on its tonic. That is enough to decide between neighbouring
 # keys, whose correlations are close, but not to outweigh the rest of the piece.
 _FINAL_BONUS = 0.3
+# A corpus never changes, and one run asks for its keys several times.
+_KNOWN: WeakKeyDictionary[Corpus, pl.DataFrame] = WeakKeyDictionary()
 
 
 def tonics(corpus: CorpusLike, *, names: bool = False) -> pl.DataFrame:
@@ -44,7 +48,7 @@ def tonics(corpus: CorpusLike, *, names: bool = False) -> pl.DataFrame:
     """
     corpus = as_corpus(corpus, matrices=True)
     keys = home_keys(corpus)
-    return _with_names(keys, corpus) if names else keys
+    return _with_names(keys, corpus) if names else keys.clone()
 
 
 def with_tonics(corpus: Corpus) -> Corpus:
@@ -55,6 +59,13 @@ def with_tonics(corpus: Corpus) -> Corpus:
 
 def home_keys(corpus: Corpus) -> pl.DataFrame:
     """The table of `tonics`, for a corpus that may be empty. A tonic stated without a mode gets the likelier one."""
+    keys = _KNOWN.get(corpus)
+    if keys is None:
+        keys = _KNOWN[corpus] = _stated_or_estimated(corpus)
+    return keys
+
+
+def _stated_or_estimated(corpus: Corpus) -> pl.DataFrame:
     stated = corpus.pieces.select("piece", "tonic", "mode", "tonic_source")
     if not stated["mode"].has_nulls():
         return stated

@@ -34,9 +34,9 @@ def notes_back(lines: Lines | Melodies, count: int) -> Array:
 
 
 def _degree(lines: Lines) -> Array:
-    from melograph.tonality.home import tonics
+    from melograph.tonality.home import home_keys
 
-    tonic = tonics(lines.corpus)["tonic"].fill_null(0).to_numpy()
+    tonic = home_keys(lines.corpus)["tonic"].fill_null(0).to_numpy()
     degree: Array = (lines.pitch - tonic[lines.owners]) % 12
     return degree
 

@@ -1,0 +1,135 @@
+"""The registry of views, the coder of n-grams, the dealer of folds, and notices."""
+
+import threading
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scores import abc
+
+import melograph as mg
+from melograph.features import ngrams
+from melograph.features.views import VIEWS
+from melograph.notices import Notice, about_pieces, collecting, in_words, tell
+from melograph.stats.folds import assign_folds
+
+ABSOLUTE_VIEWS = {"pitch", "pitch-class"}
+
+
+def values(corpus, view, **options):
+    sequences = mg.to_sequences(corpus, view=view, **options)
+    return sequences.alphabet[sequences.symbols].to_list()
+
+
+@pytest.mark.parametrize(
+    ("view", "expected"),
+    [
+        ("interval", [2, 2, -4, 7, 0, -7]),
+        ("two-back", [4, -2, 3, 7, -7]),
+        ("four-back", [7, 5, -4]),
+        ("from-first", [2, 4, 0, 7, 7, 0]),
+        ("from-last", [0, 2, 4, 0, 7, 7, 0]),
+        ("height", [-3, -1, 1, -3, 4, 4, -3]),  # the mean is 20/7 above C
+        ("closing-interval", [-4, 7, 0, -7]),
+        ("contour", [4, 4, 1, 6, 3, 0]),
+        ("length", [0, 0, 0, 0, 0, 2]),
+        ("bar-back", [7, 5, 0]),
+        ("from-beat", [2, 2, -4, 7, 0, -7]),
+    ],
+)
+def test_a_view_of_a_tune_worked_by_hand(view, expected):
+    tune = mg.from_frame(
+        pl.DataFrame({"pitch": [60, 62, 64, 60, 67, 67, 60], "duration": [1, 1, 1, 1, 1, 2, 1]})
+    )
+    assert values(tune, view) == expected
+
+
+def test_a_gap_in_a_view_breaks_the_line():
+    duet = mg.from_frame(
+        pl.DataFrame(
+            {
+                "part": [0, 0, 0, 0, 1, 1],
+                "onset": [0, 1, 2, 3, 0, 3],
+                "duration": [1, 1, 1, 1, 2, 1],
+                "pitch": [64, 67, 69, 71, 48, 55],
+            }
+        )
+    )
+    assert values(duet, "over-bass") == [4, 7, 4]
+    assert mg.graph(duet, preset="melody", view="over-bass").edges().select("source", "target").rows() == [
+        (4, 7)
+    ]
+
+
+@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("lines", ["melody", "parts"])
+def test_a_view_of_a_batch_is_that_of_its_pieces_in_any_key(six, view, lines):
+    corpus = six[[0, 201, 460, 700]]
+    whole = values(corpus, view, lines=lines)
+    assert whole == [
+        value for piece in range(len(corpus)) for value in values(corpus[piece], view, lines=lines)
+    ]
+    if view not in ABSOLUTE_VIEWS:
+        notes = corpus.notes.replace(pitch=corpus.notes["pitch"] + 7, spelling=corpus.notes["spelling"] + 1)
+        signatures = corpus.signatures.replace(fifths=corpus.signatures["fifths"] + 1)
+        moved = replace(corpus, notes=notes, signatures=signatures).with_columns(
+            tonic=(pl.col("tonic") + 7) % 12
+        )
+        assert values(moved, view, lines=lines) == whole
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_every_view_takes_one_note_and_names_its_values_apart(view):
+    assert mg.analyze(abc("C"), view=view)["transitions"].to_list() == [0]
+    words = [VIEWS[view].display(value) for value in VIEWS[view].alphabet]
+    assert len(set(words)) == len(words)
+
+
+@given(
+    st.lists(st.lists(st.integers(-1, 3), min_size=1, max_size=6), min_size=1, max_size=4), st.integers(1, 4)
+)
+def test_runs_are_coded_as_the_tuples_that_they_are(lines, length):
+    symbols = np.concatenate(lines)
+    position = np.concatenate([np.arange(len(line)) for line in lines])
+    runs = [tuple(line[max(end - length, 0) : end]) for line in lines for end in range(1, len(line) + 1)]
+
+    codes = ngrams.run_codes(symbols, position == 0, length, base=4).tolist()
+    decoded = [None if code == ngrams.NO_RUN else tuple(ngrams.decode(code, length, 4)) for code in codes]
+    assert decoded == [run if len(run) == length and min(run) >= 0 else None for run in runs]
+
+    whole = [run for run in runs if len(run) == length]
+    numbers = ngrams.run_numbers(symbols + 1, ngrams.run_ends(position, length), length)
+    assert numbers.tolist() == [sorted(set(whole)).index(run) for run in whole]
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 5)), min_size=1, max_size=30), st.integers(2, 4))
+def test_folds_keep_groups_whole_and_labels_even(pieces, n_folds):
+    labels, groups = np.array(pieces).T
+    turns = np.arange(len(pieces))
+    grouped = assign_folds(turns, n_folds, labels=labels, groups=groups)
+    assert all(len(set(grouped[groups == group])) == 1 for group in groups)
+
+    alone = assign_folds(turns, n_folds, labels=labels)
+    for label in set(labels):
+        counts = Counter(alone[labels == label])
+        sizes = [counts[fold] for fold in range(n_folds)]
+        assert max(sizes) - min(sizes) <= 1
+
+
+def test_notices_add_up_over_chunks():
+    chunks = [about_pieces("unfamiliar", [f"{chunk}{number}" for number in range(600)]) for chunk in "ab"]
+    (sentence,) = in_words(chunks[0] + chunks[1])
+    assert sentence.startswith("1,200 piece(s) resemble none of the labels: a0, a1,")
+    assert sentence.endswith("a9 and 1,190 more")
+
+
+def test_collecting_leaves_other_threads_their_notices(caplog):
+    with collecting() as notices:
+        other = threading.Thread(target=tell, args=[Notice("unmeasured", count=7)])
+        other.start()
+        other.join()
+    assert (notices, "Left out 7 piece(s)" in caplog.text) == ([], True)
