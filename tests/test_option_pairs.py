@@ -71,7 +71,7 @@ COMMANDS = {
     "generate": (
         "IN -o out.csv",
         {"generator": "first-order", "rhythm_from": "PIECE", "length": "30", "count": "2", "first": "F#4"}
-        | {"last": "C#5", "low": "F4", "high": "D5", "temperature": "3", "max_copy": "3"},
+        | {"last": "C#5", "low": "F4", "high": "A4", "temperature": "3", "max_copy": "3"},
     ),
     "suggest": (
         "PIECE -o out.csv",
@@ -117,8 +117,8 @@ def workshop(tmp_path_factory):
     # A variant, so that it matters whether variants share a fold.
     scores = mg.Corpus.concat([scores, scores[0].only_bars("1-18").with_columns(piece=pl.lit("variant"))])
     mg.write_corpus(scores, folder / "in.parquet")
-    mg.write_corpus(scores[:2], folder / "few.parquet")
-    mg.write_corpus(scores[2], folder / "piece.parquet")
+    mg.write_corpus(scores[:3], folder / "few.parquet")
+    mg.write_corpus(scores[3], folder / "piece.parquet")
     mg.train_style(scores).save(folder / "style.model")
     mg.save_predictor(mg.train_predictor(scores[6:]), folder / "notes.model")
     mg.train_tracker(mg.read_annotations(chorales[3:], "corpus:bach")).save(folder / "keys.model")

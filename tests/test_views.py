@@ -1,8 +1,13 @@
 """The registry of views, the coder of n-grams, the dealer of folds, and notices."""
 
+import json
+import re
+import subprocess
+import sys
 import threading
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -133,3 +138,58 @@ def test_collecting_leaves_other_threads_their_notices(caplog):
         other.start()
         other.join()
     assert (notices, "Left out 7 piece(s)" in caplog.text) == ([], True)
+
+
+# Loads the folder of views with one more file in it, and prints what then shows the new view.
+WITH_THE_NEW_FILE = """
+import contextlib, importlib.util, json, sys
+folder, stored = sys.argv[1:]
+spec = importlib.util.find_spec("melograph.features.views")
+spec.submodule_search_locations.append(folder)
+sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules[spec.name])
+
+import polars as pl
+import melograph as mg
+from melograph.cli import main
+
+climb = pl.DataFrame({"pitch": [60, 62, 64, 62, 64, 66, 64]})
+pieces = mg.read(f"{stored}/pieces.abc").with_columns(label=pl.Series(["a", "b", "b"]))
+facts = {
+    "edges": mg.graph(climb, preset="melody", view="three-back").edges().select("source", "target", "count").rows(),
+    "style": mg.train_style(pieces).markers(10_000)["view"].unique().to_list(),
+    "mixture": json.dumps(mg.train_predictor(pieces).settings()),
+    "saved style": mg.StyleModel.load(f"{stored}/style-v1-full.model").predict(pieces)["p_steps"].to_list(),
+    "saved mixture": mg.surprisal(pieces[0], model=f"{stored}/surprisal-v1-all.model")["information"].to_list(),
+}
+for command in ("graph", "analyze", "compare", "memory"):
+    try:
+        main([command, f"{stored}/pieces.abc", "--view", "three-back", "-o", f"{folder}/out.csv"])
+    except SystemExit as stop:
+        facts[command] = stop.code
+with contextlib.suppress(SystemExit):
+    main(["graph", "--help"])
+print(json.dumps(facts))
+"""
+
+
+def test_the_guides_new_view_appears_everywhere_and_changes_no_saved_model(tmp_path):
+    tests = Path(__file__).parent
+    guide = (tests.parent / "docs" / "contributing.md").read_text(encoding="utf-8")
+    (tmp_path / "from_three_back.py").write_text(re.search(r"```py\n(.*?)```", guide, re.DOTALL)[1])
+    printed = subprocess.check_output(
+        [sys.executable, "-c", WITH_THE_NEW_FILE, tmp_path, tests / "stored"], text=True
+    )
+    help_text, _, last_line = printed.strip().rpartition("\n")
+    facts = json.loads(last_line)
+
+    assert "semitones from the note three before" in help_text
+    assert facts["edges"] == [[2, 2, 3]]
+    assert [facts[command] for command in ("graph", "analyze", "compare", "memory")] == [0, 0, 0, 0]
+    assert "intervals from three notes back" in facts["style"]
+    assert "three-back" in facts["mixture"]
+    pinned = json.loads((tests / "stored" / "pinned.json").read_text())
+    assert facts["saved style"] == pytest.approx(
+        pinned["style-v1-full.model"]["probabilities"]["steps"], abs=1e-6
+    )
+    assert facts["saved mixture"] == pytest.approx(pinned["surprisal-v1-all.model"]["information"], abs=1e-4)
