@@ -12,9 +12,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from melograph._util.arrays import Array, Ragged, chosen_indices, distinct, representatives, row_keys
+from melograph._util.arrays import Array, Ragged, chosen_indices, row_keys
 from melograph._util.errors import MelographError, check_choice
-from melograph.corpus import excerpts, timing
+from melograph.corpus import excerpts, parts, timing
 from melograph.corpus.conditions import Condition
 from melograph.corpus.order import id_order
 from melograph.corpus.schema import TABLES, Failure, column_name, empty
@@ -234,7 +234,7 @@ class Corpus:
         [48]
         """
         names = self.pieces["parts"].to_list()
-        wanted = np.array([_part_number(part, row) for row in names], np.int64)
+        wanted = np.array([parts.number_of(part, row) for row in names], np.int64)
         kept = replace(self, notes=self.notes.filter(self.notes["part"] == wanted[self.notes.owners]))
         failures = []
         for piece in np.flatnonzero(kept.notes.sizes == 0).tolist():
@@ -310,25 +310,10 @@ class Corpus:
         >>> mg.from_frame(notes).split_voices().pieces["parts"].to_list()
         [['lute', 'lute']]
         """
-        notes = self.notes
-        keys, voice_of_note = distinct(row_keys(notes.owners, notes["part"], notes["voice"]))
-        first_notes = representatives(voice_of_note, len(keys))
-        voices = Ragged.from_owners(
-            notes.owners[first_notes], len(self), {"part": notes["part"][first_notes]}
+        notes, names, clefs = parts.voices_as_parts(self.notes, self.pieces["parts"].to_list(), self.clefs)
+        return replace(self, notes=notes, clefs=clefs).with_columns(
+            parts=pl.Series(names, dtype=pl.List(pl.String))
         )
-        number = np.arange(len(voices)) - voices.offsets[voices.owners]
-
-        old_names = self.pieces["parts"].to_list()
-        names: list[list[str]] = [[] for _ in old_names]
-        for piece, part in zip(voices.owners.tolist(), voices["part"].tolist(), strict=True):
-            names[piece].append(old_names[piece][part] if part < len(old_names[piece]) else "")
-
-        split = replace(
-            self,
-            notes=in_order(notes.replace(part=number[voice_of_note].astype(np.int16))),
-            clefs=_clefs_of_voices(self.clefs, voices, number),
-        )
-        return split.with_columns(parts=pl.Series([own or [""] for own in names], dtype=pl.List(pl.String)))
 
     def as_written(self) -> Corpus:
         """The same notes, with repeats never to be unfolded."""
@@ -435,24 +420,3 @@ class Corpus:
         """
         self.require_notes()
         return whole_table(self, self.time_order() if rows is None else rows)
-
-
-def _clefs_of_voices(clefs: Ragged, voices: Ragged, numbers: Array) -> Ragged:
-    """A copy of its old part's clefs for each voice, under the voice's new number."""
-    old = pl.DataFrame({"piece": clefs.owners, **clefs.columns})
-    new = pl.DataFrame({"piece": voices.owners, "part": voices["part"].astype(np.int64), "number": numbers})
-    rows = old.join(new, ["piece", "part"], maintain_order="left_right").with_columns(part="number")
-    columns = {name: rows[name].to_numpy() for name in clefs.columns}
-    return Ragged.from_owners(rows["piece"].to_numpy(), len(clefs.sizes), columns)
-
-
-def _part_number(part: int | str, names: list[str]) -> int:
-    """The part with that number, or that name, or alone in having those letters in its name; else -1."""
-    wanted = str(part).strip().casefold()
-    if wanted.isdecimal():
-        return int(wanted)
-    folded = [name.casefold() for name in names]
-    if wanted in folded:
-        return folded.index(wanted)
-    near = {name for name in folded if wanted in name}
-    return folded.index(near.pop()) if len(near) == 1 else -1

@@ -21,7 +21,9 @@ from melograph.theory.pitches import MAJOR_MODES
 
 COLUMNS = ("pitch", "onset", "duration", "in_bar", "bar_length", "beat_length", "phrase_end", "key")
 # A stated key is its tonic plus one of these, or `NO_KEY`.
-MAJOR, MINOR, EITHER_MODE = 0, 12, 24
+MAJOR = 0
+MINOR = 12
+EITHER_MODE = 24
 NO_KEY = -1
 _FREE_METRE_COUNT = 4  # a bar of free metre is taken to have four units
 

@@ -322,7 +322,8 @@ class Voice:
         if self.chord is not None:
             self._close_chord("")
         if self.layer:
-            self.now, self.layer = max(self.now, self.reached), 0
+            self.now = max(self.now, self.reached)
+            self.layer = 0
             self.natural = ()
             self._forget_last_note()
         self.alterations = self.key

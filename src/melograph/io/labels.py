@@ -139,7 +139,8 @@ class Labels:
             dtype=pl.UInt32,
         )
         self.missing += corpus.pieces["piece"].filter(rows.is_null()).to_list()
-        given, pieces = self.table[rows].drop(ROW, "piece"), corpus.pieces
+        given = self.table[rows].drop(ROW, "piece")
+        pieces = corpus.pieces
         for column in given:
             if column.name in ("mode", "tonic_name"):
                 column = column.zip_with(given["tonic"].is_not_null(), pieces[column.name])

@@ -40,7 +40,8 @@ def parse_whole(tracks: list[bytes], quarter: int, *, all_pitched: bool) -> Any:
     if score.end() < _LONG_AFTER:
         return score
     for rounds in (8, 64, 512, 4096):
-        found, score = score.note_num(), _parse(tracks, quarter, note_offs, rounds)
+        found = score.note_num()
+        score = _parse(tracks, quarter, note_offs, rounds)
         if score.note_num() == found:
             break
     for track in score.tracks:
