@@ -44,7 +44,6 @@ def generate(
     """Make a melody in the style of INPUT; -o takes .mid, .musicxml or .abc."""
     from melograph.cli import summaries
     from melograph.generation.generate import check_extent
-    from melograph.generation.writers import check_holds
 
     pitch_names = options.given(first=first, last=last, low=low, high=high)
     pitches = {option: parse_pitch(name) for option, name in pitch_names.items()}
@@ -52,6 +51,8 @@ def generate(
     check_extent(rhythm_from=rhythm_from, length=length, count=count)
     writes_score = run.suffix in SCORE_SUFFIXES
     if writes_score:
+        from melograph.generation.writers import check_holds
+
         check_holds(run.suffix, count)
 
     made = mg.generate(
