@@ -4,7 +4,7 @@ from typing import Literal
 
 Repeats = Literal["written", "unfold"]
 PresetName = Literal["network", "melody"]
-LinesName = Literal["parts", "melody"]
+LinesName = Literal["parts", "voices", "melody"]
 KeyMethod = Literal["tracker", "communities"]
 Features = Literal["first-order", "pitch", "full"]
 Split = Literal["grouped", "random"]

@@ -52,10 +52,12 @@ View = Annotated[
     ),
 ]
 Lines = Annotated[
-    LinesName | None, Option(help="Every part, or the melody alone.  [default: as the preset says]")
+    LinesName | None,
+    Option(help="Every part, every single voice, or the melody alone.  [default: as the preset says]"),
 ]
 SingleLines = Annotated[
-    LinesName | None, Option(help="The melody, or the top of every part.  [default: melody]")
+    LinesName | None,
+    Option(help="The melody, every single voice, or the top of every part.  [default: melody]"),
 ]
 By = Annotated[str | None, Option(metavar="COLUMN", help="Average pieces that share this: work, label, ...")]
 

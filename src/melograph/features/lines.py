@@ -196,13 +196,18 @@ def _under_a_held_note(pitch: Array, onset: Array, end: Array) -> Array:
     return covered
 
 
-LINES = {"parts": parts, "melody": melodies}
+LINES = ("parts", "voices", "melody")
 
 
 def lines_named(corpus: Corpus, name: LinesName) -> Lines:
-    """A corpus's parts or its melodies."""
+    """A corpus's parts, its voices or its melodies."""
     check_choice("lines", name, LINES)
-    return LINES[name](corpus)
+    if name == "voices":
+        # Imported here, since that package builds on this module.
+        from melograph.features.voices import voices
+
+        return voices(corpus)
+    return parts(corpus) if name == "parts" else melodies(corpus)
 
 
 def only_lines(corpus: CorpusLike, lines: LinesName = "melody") -> Corpus:
@@ -211,8 +216,8 @@ def only_lines(corpus: CorpusLike, lines: LinesName = "melody") -> Corpus:
     Parameters
     ----------
     corpus : Corpus, path or table of notes
-    lines : "melody" or "parts"
-        The melody, or every part with all its notes.
+    lines : "melody", "voices" or "parts"
+        The melody; every note, in lines of single notes; or every part with all its notes.
 
     Returns
     -------

@@ -156,7 +156,7 @@ class PPMSettings:
         ----------
         *corpora : Corpus, path or table
             All that will be learned from or predicted.
-        lines : "melody" or "parts", optional
+        lines : "melody", "voices" or "parts", optional
             As in `surprisal`.
 
         Returns

@@ -93,8 +93,8 @@ def surprisal(
         "ppm" has IDyOM's defaults.
     given : "all" or "pitch", default "all"
         What the mixture sees: rhythm, metre, stated key and phrases too, or earlier pitches alone.
-    lines : "melody" or "parts", default "melody"
-        With "parts", the top notes of every part are predicted, each line alone. `line` 0 is the top.
+    lines : "melody", "voices" or "parts", default "melody"
+        Every voice, or the top notes of every part, is predicted as a line alone. `line` 0 is the top.
     distributions : bool
         Add the column `distribution`, the probabilities of MIDI pitches 0 to 127.
     seed : int
