@@ -17,6 +17,8 @@ from melograph.prediction.mixture_kernel import N_PITCHES
 _CHUNK_NOTES = 20_000
 # Stands in for a probability of 0 under a logarithm.
 TINY = 1e-300
+# A line with fewer notes, such as the lower notes of two double stops, is found in other pieces by chance.
+_FEWEST_TELLING_NOTES = 16
 
 # For some melodies, the training melodies to leave out for each.
 Twins = dict[int, list[int]]
@@ -131,13 +133,16 @@ class Predictor(ABC):
     def twins(self, melodies: Melodies, pieces: Array) -> Twins:
         """For each of these melodies, all lines of the training pieces that share a line with its own piece.
 
-        Lines are shared if they have the same pitches, in any key. A melody with no twins is left out.
+        Lines are shared if they have the same pitches, in any key. A very short line counts only if its piece has no
+        longer one. A melody with no twins is left out.
         """
         known = self.training.by_fingerprint
         twins = {}
         for melody in pieces.tolist():
             fingerprints = [melodies.fingerprints[line] for line in melodies.siblings[melody]]
-            same = [twin for fingerprint in fingerprints for twin in known.get(fingerprint, ())]
+            fewest = min(_FEWEST_TELLING_NOTES, max(map(len, fingerprints)))
+            telling = [fingerprint for fingerprint in fingerprints if len(fingerprint) >= fewest]
+            same = [twin for fingerprint in telling for twin in known.get(fingerprint, ())]
             if same:
                 twins[melody] = sorted({line for twin in same for line in self.training.siblings[twin]})
         return twins
