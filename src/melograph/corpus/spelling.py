@@ -1,14 +1,29 @@
-"""Names for notes and keys: as the score spells them, and where it does not, as the piece's pitches suggest."""
+"""Names for notes and keys: as the score spells them, and where it does not, as their context suggests.
+
+`spelling_model.py` guesses spellings, and `spelling_sides.py` chooses between a key and its enharmonic twin.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
-from melograph._util.arrays import Array, Ragged, distinct
+from melograph._util.arrays import Array, Ragged, distinct, ratio
 from melograph.theory.pitches import NEUTRAL_CENTRE, SHARP, UNSPELLED, pitch_name, spelling_name
+
+if TYPE_CHECKING:
+    from melograph.corpus.corpus import Corpus
 
 # Spellings are counted from F double flat up, in three turns of twelve.
 _FLATTEST = -15
 _TURNS = 3
+_SHARPEST = 19  # B double sharp
+# So many notes of each pitch class vote on its name in a piece. Spelling them all would slow the making of graphs.
+_VOTERS = 5
+# Pieces are spelled in groups of about so many notes, which fit in the processor's cache.
+_NOTES_AT_ONCE = 1 << 17
 # A guessed centre lies from E flat to G sharp: the middles of D-flat major and of F-sharp major.
 _FLATTEST_CENTRE = -3
 # Each pitch class's place on the line of fifths, up to enharmonics.
@@ -21,6 +36,13 @@ def _centres(heard: Array) -> Array:
     centre = np.rint(np.angle(pull) * 12 / (2 * np.pi)).astype(np.int64)
     centre = (centre - _FLATTEST_CENTRE) % 12 + _FLATTEST_CENTRE
     return np.where(heard.any(axis=1), centre, NEUTRAL_CENTRE)
+
+
+def _nearest_spellings(centres: Array) -> Array:
+    """Shape (centres, 12): the spelling of each pitch class that is nearest to each centre."""
+    lowest = centres[:, None] - 5
+    nearest: Array = (_FIFTHS_OF_CLASS - lowest) % 12 + lowest
+    return nearest
 
 
 def usual_spellings(groups: Array, count: int, pitch: Array, spelling: Array | None = None) -> Array:
@@ -47,33 +69,91 @@ def usual_spellings(groups: Array, count: int, pitch: Array, spelling: Array | N
     'G#'
     """
     heard = np.bincount(groups * 12 + pitch % 12, minlength=12 * count).reshape(count, 12)
-    lowest = _centres(heard)[:, None] - 5
-    guessed: Array = (_FIFTHS_OF_CLASS - lowest) % 12 + lowest
+    centres = _centres(heard)
     if spelling is None:
-        return guessed
+        return _nearest_spellings(centres)
 
     width = 12 * _TURNS
     place = spelling.astype(np.int64) - _FLATTEST
     known = (place >= 0) & (place < width)
     counts = np.bincount(groups[known] * width + place[known], minlength=width * count)
+    # The pitch classes that are never spelled go to the same enharmonic side as those that are.
+    counts = counts.reshape(count, width)
+    mean = ratio(counts @ np.arange(_FLATTEST, _FLATTEST + width), counts.sum(axis=1))
+    centres += 12 * np.nan_to_num(np.rint((mean - centres) / 12)).astype(np.int64)
+
     column = (_FIFTHS_OF_CLASS - _FLATTEST) % 12
     counts = counts.reshape(count, _TURNS, 12)[:, :, column]
     commonest = _FLATTEST + column + 12 * counts.argmax(axis=1)
-    return np.where(counts.any(axis=1), commonest, guessed)
+    return np.where(counts.any(axis=1), commonest, _nearest_spellings(centres))
 
 
-def piece_spellings(notes: Ragged) -> Array:
-    """`usual_spellings` of each piece."""
-    return usual_spellings(notes.owners, len(notes.sizes), notes["pitch"], notes["spelling"])
+def piece_spellings(source: Corpus | Ragged) -> Array:
+    """Shape (pieces, 12): how each piece usually spells each pitch class.
+
+    Where a file gives no spellings, a few notes of each pitch class are spelled in context, and they vote.
+
+    Parameters
+    ----------
+    source : Corpus, or its notes
+        Notes alone state no key, so they cannot say whether a piece is in C# or in Db.
+    """
+    notes = source if isinstance(source, Ragged) else source.notes
+    spelling = _with_guesses(source, notes["spelling"] == UNSPELLED, _VOTERS)
+    return usual_spellings(notes.owners, len(notes.sizes), notes["pitch"], spelling)
 
 
-def spellings_of(notes: Ragged, rows: Array) -> Array:
-    """The spelling of some notes, with a guess for those that have none."""
-    spelling = notes["spelling"][rows].astype(np.int64)
-    missing = np.flatnonzero(spelling == UNSPELLED)
-    if len(missing):
-        unspelled = rows[missing]
-        spelling[missing] = piece_spellings(notes)[notes.owners[unspelled], notes["pitch"][unspelled] % 12]
+def spellings_of(source: Corpus | Ragged, rows: Array) -> Array:
+    """The spelling of some notes. Those that have none are spelled in context, and the corpus is left as it is.
+
+    Parameters
+    ----------
+    source : Corpus, or its notes
+        Notes alone state no key, so they cannot say whether a piece is in C# or in Db.
+    rows : array of int
+        Rows of the notes. A note's spelling does not depend on which others are asked for.
+
+    Examples
+    --------
+    >>> from melograph import from_frame
+    >>> a_minor = from_frame(pl.DataFrame({"pitch": [69, 72, 76, 74, 72, 71, 69, 68, 69]}))
+    >>> class_names(spellings_of(a_minor, np.array([7, 8]))).to_list()
+    ['G#', 'A']
+    """
+    notes = source if isinstance(source, Ragged) else source.notes
+    wanted = np.zeros(len(notes), bool)
+    wanted[rows] = notes["spelling"][rows] == UNSPELLED
+    spelling: Array = _with_guesses(source, wanted)[rows].astype(np.int64)
+    return spelling
+
+
+def _with_guesses(source: Corpus | Ragged, wanted: Array, most: int | None = None) -> Array:
+    """The column of spellings, with guesses for the notes that a mask marks, or for `most` of each pitch class."""
+    notes = source if isinstance(source, Ragged) else source.notes
+    if not wanted.any():
+        return notes["spelling"]
+    # Imported here, so that written scores never wait for Numba.
+    from melograph.corpus.spelling_model import TURN, Hearing, shipped_weights
+    from melograph.corpus.spelling_sides import Stated, side_turns
+
+    spelling = notes["spelling"].copy()
+    needed = Ragged(notes.offsets, {name: notes[name] for name in ("onset", "duration", "pitch", "spelling")})
+    with_notes = np.flatnonzero(notes.sizes)
+    pieces = with_notes[np.logical_or.reduceat(wanted, notes.offsets[with_notes])]
+    group = np.cumsum(notes.sizes[pieces]) // _NOTES_AT_ONCE
+    for some in np.split(pieces, np.flatnonzero(np.diff(group)) + 1):
+        heard = Hearing.of(needed.take(some), shipped_weights())
+        places = np.arange(len(heard.rows)) if most is None else heard.sample(most)
+        rows = (
+            heard.rows[places] + (notes.offsets[some] - heard.notes.offsets[:-1])[heard.notes.owners[places]]
+        )
+        places = places[wanted[rows]]
+        stated = None if isinstance(source, Ragged) else Stated.of(source, some)
+        guesses = heard.spellings(places, shipped_weights()) + TURN * side_turns(heard, places, stated)
+        # No note gets more than two accidentals.
+        guesses += TURN * (guesses < _FLATTEST)
+        guesses -= TURN * (guesses > _SHARPEST)
+        spelling[rows[wanted[rows]]] = guesses
     return spelling
 
 
