@@ -53,8 +53,8 @@ def variable_graph(
         Promote the contexts that predict otherwise than their parents, those that predict as surely, or both.
     view : str, optional
         How notes are named; by default as degrees.
-    lines : "melody" or "parts", optional
-        The melody, which is the default, or the top line of every part.
+    lines : "melody", "voices" or "parts", optional
+        The melody, which is the default, every single voice, or the top line of every part.
     thresholds : Thresholds, optional
     pool : bool
         Sum the graphs of each label.
@@ -185,7 +185,7 @@ def idioms(
     corpus = as_corpus(corpus).in_id_order()
     sequences = melody_sequences(corpus, view, lines)
     alphabet = sequences.alphabet.to_list()
-    spellings = spellings_of(corpus.notes, sequences.notes)
+    spellings = spellings_of(corpus, sequences.notes)
 
     rows = []
     examples = []

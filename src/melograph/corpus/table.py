@@ -45,7 +45,7 @@ def located_notes(corpus: Corpus, rows: Array, metre: Metre | None = None) -> pl
         bar=pl.when(barred).then(pl.Series(metre.bar)),
         beat=pl.when(barred).then(pl.Series(metre.beat)),
         seconds=corpus.seconds(rows),
-        name=note_names(notes["pitch"][rows], spellings_of(notes, rows)),
+        name=note_names(notes["pitch"][rows], spellings_of(corpus, rows)),
     )
 
 

@@ -46,6 +46,7 @@ def to_sequences(
     view: str | None = None,
     lines: LinesName | None = None,
     chords: bool = True,
+    spell: bool = True,
 ) -> Sequences:
     """A corpus's lines as symbols.
 
@@ -57,10 +58,12 @@ def to_sequences(
         it, and their graphs follow it.
     view : str, optional
         How notes are named, if not as the preset says.
-    lines : "parts" or "melody", optional
+    lines : "parts", "voices" or "melody", optional
         Which notes form lines, if not as the preset says.
     chords : bool
         If False, a chord is its top note.
+    spell : bool
+        If False, pitches get the plainest names instead of their piece's own, which for MIDI saves time.
 
     Returns
     -------
@@ -79,7 +82,7 @@ def to_sequences(
     chosen = lines_named(corpus, lines or settings.lines)
     if not chords:
         chosen = chosen.tops()
-    return Sequences.from_lines(chosen, view or settings.view, preset)
+    return Sequences.from_lines(chosen, view or settings.view, preset, spell=spell)
 
 
 def check_fit(

@@ -64,7 +64,9 @@ class Sequences:
     onsets: Array
 
     @classmethod
-    def from_lines(cls, lines: Lines, view: str, preset: PresetName | None = None) -> Sequences:
+    def from_lines(
+        cls, lines: Lines, view: str, preset: PresetName | None = None, *, spell: bool = True
+    ) -> Sequences:
         """The events of some lines under a view. Those that it cannot name are left out, and break their line."""
         naming = view_named(view)
         events = naming.events(lines)
@@ -81,8 +83,8 @@ class Sequences:
         pieces = lines.corpus.pieces
         if naming.uses_home_key:
             pieces = pieces.with_columns(home_keys(lines.corpus).select("tonic", "mode", "tonic_source"))
-        if naming.spelled:
-            spellings = piece_spellings(lines.corpus.notes).astype(np.int8)
+        if naming.spelled and spell:
+            spellings = piece_spellings(lines.corpus).astype(np.int8)
             pieces = pieces.with_columns(pl.Series(SPELLINGS, spellings))
         return cls(
             pieces=pieces,

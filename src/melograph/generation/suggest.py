@@ -185,7 +185,7 @@ def _judged_edits(piece: Corpus, model: Predictor, signs: list[int], count: int)
     copies = melody_alone(piece)[np.zeros(len(edits), int)]
     measures = analyze(replace(copies, notes=copies.notes.replace(pitch=versions.ravel())), preset="melody")
     located = located_notes(piece, lines.rows[notes])
-    spellings = piece_spellings(piece.notes)[0, replacements % 12]
+    spellings = piece_spellings(piece)[0, replacements % 12]
     table = located.select(_PLACE).with_columns(
         replacement=replacements,
         surprisal_change=bits - bits[0],

@@ -47,7 +47,7 @@ def graph(
         How many symbols a node remembers; 1 by default. Above 1, a chord is its top note.
     view : str, optional
         How notes are named, if not as the preset says.
-    lines : "parts" or "melody", optional
+    lines : "parts", "voices" or "melody", optional
         Which notes form lines, if not as the preset says.
     pool : bool
         Sum the graphs of each label.
@@ -62,6 +62,20 @@ def graph(
     >>> graph(walk).edges().select("source", "target", "count").rows()
     [('do', 're', 2), ('re', 'do', 1), ('re', 'mi', 1)]
     """
+    graphs = graphs_of(source, preset, order, view, lines, spell=True)
+    return graphs.pooled() if pool else graphs
+
+
+def graphs_of(
+    source: GraphSource,
+    preset: PresetName | None,
+    order: int | None,
+    view: str | None,
+    lines: LinesName | None,
+    *,
+    spell: bool,
+) -> Graphs:
+    """As `graph`. A caller that shows no node's name need not `spell`, which for MIDI saves time."""
     if preset is not None:
         check_choice("preset", preset, PRESETS)
     if order is not None and not 1 <= order <= MAX_ORDER:
@@ -74,11 +88,13 @@ def graph(
         check_fit(source, preset, view, lines)
         graphs = _counted(source, _moves(source, order or 1), preset or source.preset or "network")
     else:
-        graphs = _of_corpus(as_corpus(source, matrices=True), preset or "network", order or 1, view, lines)
+        graphs = _of_corpus(
+            as_corpus(source, matrices=True), preset or "network", order or 1, view, lines, spell
+        )
 
     if not len(graphs):
         raise MelographError("there are no pieces, and so no graphs")
-    return graphs.pooled() if pool else graphs
+    return graphs
 
 
 def graph_from_matrices(
@@ -129,9 +145,9 @@ def _check_graphs_fit(
 
 
 def _of_corpus(
-    corpus: Corpus, preset: PresetName, order: int, view: str | None, lines: LinesName | None
+    corpus: Corpus, preset: PresetName, order: int, view: str | None, lines: LinesName | None, spell: bool
 ) -> Graphs:
-    sequences = to_sequences(corpus, preset=preset, view=view, lines=lines, chords=order == 1)
+    sequences = to_sequences(corpus, preset=preset, view=view, lines=lines, chords=order == 1, spell=spell)
     moves = _moves(sequences, order)
     if not len(corpus.edges):
         return _counted(sequences, moves, preset)

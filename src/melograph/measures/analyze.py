@@ -9,7 +9,7 @@ import polars as pl
 from melograph.choices import LinesName, NullModel, PresetName
 from melograph.features.sequences import Sequences
 from melograph.features.views import view_named
-from melograph.graphs.build import GraphSource, graph
+from melograph.graphs.build import GraphSource, graphs_of
 from melograph.graphs.graphs import Graphs
 from melograph.io.inputs import as_corpus
 from melograph.measures.catalogue import DEFAULT_ETA, Measure, measures_of_kind
@@ -84,7 +84,7 @@ def analyze(
     check_options(eta=eta, nulls=nulls, null_models=null_models, swaps=swaps)
     if not isinstance(source, Graphs | Sequences):
         source = as_corpus(source, matrices=True)
-    graphs = graph(source, preset=preset, order=order, view=view, lines=lines)
+    graphs = graphs_of(source, preset, order, view, lines, spell=False)
     walks = Walks.on(graphs, weighted, seed, jobs)
     models = models_to_draw(null_models, walks.weighted) if nulls else []
     works = None if by is None else Works(graphs.pieces, by, is_measured=walks.sizes > 0)

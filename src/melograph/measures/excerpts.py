@@ -31,7 +31,12 @@ def sequences_to_cut(
         check_fit(source, preset, view, lines)
         return source
     return to_sequences(
-        as_corpus(source), preset=preset or "network", view=view, lines=lines, chords=order in (None, 1)
+        as_corpus(source),
+        preset=preset or "network",
+        view=view,
+        lines=lines,
+        chords=order in (None, 1),
+        spell=False,
     )
 
 

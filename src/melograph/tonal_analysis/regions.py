@@ -147,7 +147,7 @@ def _note_table(corpus: Corpus, found: Partition, stretch: Array, region: Array)
 def _tonic_names(corpus: Corpus, found: Partition, stretch: Array) -> pl.Series:
     """Each stretch's tonic as its own notes spell it, so that one piece may have both C# minor and Db major."""
     pitch = corpus.notes["pitch"][found.rows]
-    usual = usual_spellings(stretch, int(stretch[-1]) + 1, pitch, spellings_of(corpus.notes, found.rows))
+    usual = usual_spellings(stretch, int(stretch[-1]) + 1, pitch, spellings_of(corpus, found.rows))
     return class_names(usual[stretch, found.key % 12])
 
 

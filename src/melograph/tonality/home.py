@@ -110,6 +110,6 @@ def _key_scores(corpus: Corpus, final: Array) -> Array:
 
 def _with_names(keys: pl.DataFrame, corpus: Corpus) -> pl.DataFrame:
     tonic = keys["tonic"].fill_null(0).to_numpy()
-    as_spelled = class_names(piece_spellings(corpus.notes)[np.arange(len(corpus)), tonic])
+    as_spelled = class_names(piece_spellings(corpus)[np.arange(len(corpus)), tonic])
     name = corpus.pieces["tonic_name"].fill_null(as_spelled)
     return keys.with_columns(tonic_name=pl.when(pl.col("tonic").is_not_null()).then(name))

@@ -4,7 +4,11 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
+
+from melograph._util.arrays import Array
 from melograph.corpus.corpus import Corpus
+from melograph.corpus.spelling import spellings_of
 from melograph.theory.metre import whole_meters
 from melograph.theory.pitches import (
     LETTER_FIFTHS,
@@ -18,6 +22,8 @@ from melograph.theory.pitches import (
 _MOST_ACCIDENTALS = 7
 # On the line of fifths, the middle of a major scale is this far above its tonic.
 _MIDDLE_OF_SCALE = 2
+# The scale reaches this far to either side of its middle.
+_HALF_OF_SCALE = 3
 
 
 class Event(NamedTuple):
@@ -63,7 +69,7 @@ class Notation:
         self.quarter = int(melody.resolution[0])
         self.tempo = round(60 / melody.tempos["quarter_seconds"][0])
         self.has_pickup = bool(melody.bars["lead"][0])
-        self._notes = melody.notes
+        self._notes = melody.notes.replace(spelling=_spellings(melody, self.fifths))
         self._end = int(melody.notes["onset"][-1] + melody.notes["duration"][-1])
         self._bars = list(self._every_bar(melody))
 
@@ -92,7 +98,7 @@ class Notation:
         bar = 0
         for onset, duration, pitch, spelling in zip(*columns, strict=True):
             end = onset + duration
-            letter, alter, octave = self._spelled(pitch, spelling)
+            letter, alter, octave = _spelled(pitch, spelling)
             while now < end:
                 if now >= bar_stops[bar]:
                     bar += 1
@@ -106,13 +112,24 @@ class Notation:
                     )
                 now = stop
 
-    def _spelled(self, pitch: int, spelling: int) -> tuple[str, int, int]:
-        """A note's letter, alteration and octave. One that has no spelling takes the nearest to the key."""
-        if spelling == UNSPELLED:
-            spelling = nearest_spelling(pitch, self.fifths + _MIDDLE_OF_SCALE)
-        name = spelling_name(spelling)
-        alter = _alteration(name)
-        return name[0], alter, (pitch - alter) // 12 - 1
+
+def _spellings(melody: Corpus, fifths: int) -> Array:
+    """Every note's spelling. One that has none follows the signature if it is in that scale, or else its context."""
+    is_guess = melody.notes["spelling"] == UNSPELLED
+    spelling = spellings_of(melody, np.arange(len(is_guess)))
+    middle = fifths + _MIDDLE_OF_SCALE
+    # The signature may be that of the enharmonic key.
+    turned = spelling + 12 * round((middle - spelling.mean()) / 12)
+    nearest = np.array([nearest_spelling(pitch, middle) for pitch in melody.notes["pitch"].tolist()])
+    guess = np.where(np.abs(nearest - middle) <= _HALF_OF_SCALE, nearest, turned)
+    return np.where(is_guess, guess, spelling)
+
+
+def _spelled(pitch: int, spelling: int) -> tuple[str, int, int]:
+    """A note's letter, alteration and octave."""
+    name = spelling_name(spelling)
+    alter = _alteration(name)
+    return name[0], alter, (pitch - alter) // 12 - 1
 
 
 def _alteration(name: str) -> int:
