@@ -7,15 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from melograph._util.arrays import Array, changes, positions_of, row_keys
+from melograph._util.arrays import Array, changes, positions_of, ranges, row_keys
 from melograph._util.errors import check_at_least, check_choice
 from melograph.choices import LinesName
 from melograph.corpus.corpus import Corpus
 from melograph.corpus.timing import moments
+from melograph.features.melody.leaders import NO_LEADER, leading_parts
 from melograph.io.inputs import CorpusLike, as_corpus
-
-# A part that sings for under this share of the time of the busiest one only joins in, and is not the melody.
-_LEAD_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,51 +134,50 @@ def parts(corpus: Corpus) -> Lines:
 
 
 def melodies(corpus: Corpus) -> Lines:
-    """The highest note at each onset of the top sung part, or else of the top part.
+    """One line of single notes for each piece, in time order.
 
-    Notes that begin under a held higher one belong to an inner voice, and are left out.
+    Where one part plainly has the melody (see `leading_parts`), it is that part's top line. In any other piece a
+    network chooses among the notes of all parts.
     """
     notes = corpus.notes
-    in_melody_part = notes["part"] == _melody_parts(corpus)[notes.owners]
-    lines = _lines(corpus, np.flatnonzero(in_melody_part)).tops()
-    onset = notes["onset"][lines.rows]
-    end = onset + notes["duration"][lines.rows]
+    leaders = leading_parts(corpus)
+    plain = _top_lines(corpus, np.flatnonzero(notes["part"] == leaders[notes.owners]))
+    undecided = np.flatnonzero(leaders == NO_LEADER)
+    if not len(undecided):
+        return plain
+
+    # Imported here, so that tunes and songs never wait for Numba.
+    from melograph.features.melody.choice import melody_rows
+
+    found = melody_rows(corpus, undecided)
+    owners = notes.owners[found]
+    places = np.searchsorted(plain.rows, notes.offsets[owners])
+    rows = np.insert(plain.rows, places, found)
+    new_line = np.insert(plain.new_line, places, changes(owners))
+    return Lines(corpus, rows, new_line, np.ones(len(rows), bool))
+
+
+def _top_lines(corpus: Corpus, rows: Array) -> Lines:
+    """The highest of these notes at each onset. They are of one part in each piece.
+
+    In a score, notes that begin under a held higher one belong to an inner voice, and are left out. In playing,
+    such an overlap is legato.
+    """
+    lines = _lines(corpus, rows).tops()
+    onset = corpus.notes["onset"][lines.rows]
+    end = onset + corpus.notes["duration"][lines.rows]
+    overlaps = np.flatnonzero((end[:-1] > onset[1:]) & ~lines.new_line[1:])
+    overlapping = np.unique(lines.owners[overlaps])
+    overlapping = overlapping[~corpus.pieces["performed"].to_numpy()[overlapping]]
+    if not len(overlapping):
+        return lines
+
+    written = ranges(lines.offsets[overlapping], np.diff(lines.offsets)[overlapping])
+    starts = moments(lines.owners[written], onset[written])
+    ends = moments(lines.owners[written], end[written])
     keep = np.ones(len(lines), bool)
-
-    is_played = corpus.pieces["performed"].to_numpy()[lines.owners]
-    if is_played.any():
-        from melograph.features.performance import uncovered
-
-        played = np.flatnonzero(is_played)
-        keep[played] = uncovered(lines.new_line[played], lines.pitch[played], onset[played], end[played])
-
-    # In most written pieces no note of the line overlaps the next, and there is nothing to do.
-    overlaps = np.flatnonzero((end[:-1] > onset[1:]) & ~lines.new_line[1:] & ~is_played[1:])
-    if len(overlaps):
-        written = np.flatnonzero(np.isin(lines.owners, lines.owners[overlaps]))
-        starts = moments(lines.owners[written], onset[written])
-        ends = moments(lines.owners[written], end[written])
-        keep[written] = ~_under_a_held_note(lines.pitch[written], starts, ends)
-    return lines if keep.all() else lines.filter(keep)
-
-
-def _melody_parts(corpus: Corpus) -> Array:
-    """The part of each piece that has its melody."""
-    notes = corpus.notes
-    starts = np.flatnonzero(changes(notes.owners, notes["part"]))
-    owners = notes.owners[starts]
-    is_lead = np.zeros(len(starts), bool)
-    if notes["sung"].any():
-        sung_time = np.add.reduceat(notes["duration"] * notes["sung"], starts, dtype=np.int64)
-        most = np.zeros(len(corpus), np.int64)
-        np.maximum.at(most, owners, sung_time)
-        is_lead = (sung_time > 0) & (sung_time >= _LEAD_SHARE * most[owners])
-    # Within each piece, lead singers come first and the parts otherwise stay in order.
-    best_first = np.argsort(2 * owners + ~is_lead, kind="stable")
-    best = best_first[changes(owners[best_first])]
-    parts = np.zeros(len(corpus), np.int64)
-    parts[owners[best]] = notes["part"][starts[best]]
-    return parts
+    keep[written] = ~_under_a_held_note(lines.pitch[written], starts, ends)
+    return lines.filter(keep)
 
 
 def _under_a_held_note(pitch: Array, onset: Array, end: Array) -> Array:

@@ -1,6 +1,4 @@
-"""What played notes need before they form lines: chords are spread, and hands share a part."""
-
-import numpy as np
+"""What played notes need before they form lines: their chords are spread."""
 
 from melograph._util.arrays import Array
 from melograph._util.jit import kernel
@@ -8,8 +6,6 @@ from melograph._util.jit import kernel
 # The notes of a played chord follow each other within the first time, and all begin within the second.
 CHORD_GAP_SECONDS = 0.035
 CHORD_SPREAD_SECONDS = 0.105
-# A held note hides the notes that pass further than this below it.
-HIDING_SEMITONES = 2
 # Seconds are sums of floats, so equal stretches of time may differ by this much.
 _ROUNDING = 1e-9
 
@@ -39,19 +35,3 @@ def chord_starts(new_line: Array, new_onset: Array, start: Array, end: Array) ->
         else:
             sounds_until = max(sounds_until, end[i])
     return starts
-
-
-@kernel
-def uncovered(new_line: Array, pitch: Array, start: Array, end: Array) -> Array:
-    """False for accompaniment: notes that spend half their length, or more, under a held higher one."""
-    keep = np.ones(len(pitch), np.bool_)
-    top = 0  # the last note that was kept
-    for i in range(len(pitch)):
-        is_below = not new_line[i] and pitch[top] - pitch[i] > HIDING_SEMITONES
-        overlap = end[top] - start[i]
-        shorter_length = min(end[i] - start[i], end[top] - start[top])
-        if is_below and 2 * overlap > shorter_length:
-            keep[i] = False
-        else:
-            top = i
-    return keep

@@ -20,7 +20,7 @@ from melograph.io.staves import is_syllable
 
 # A part is substantial if it has this share of the busiest part's notes, or sounds for half the piece.
 _SUBSTANTIAL = 0.25
-_NAMED_MELODY = re.compile(r"\W*((main|lead) )?(melod(y|ie|ia)|vocals?)\W*", re.IGNORECASE)
+NAMED_MELODY = re.compile(r"\W*((main|lead) )?(melod(y|ie|ia)|vocals?)\W*", re.IGNORECASE)
 _NAMED_VOCAL = re.compile(r"\W*((main|lead) )?vocals?\W*", re.IGNORECASE)
 # Lyrics mark a part if this share of the syllables falls on its notes, to within a sixteenth of a quarter note.
 _SYLLABLES_ON_NOTES = 0.6
@@ -201,7 +201,7 @@ def _mark_sung_track(tracks: list[_Track], score: Any) -> None:
 def _rank(track: _Track, least: float, end: int) -> tuple[bool, bool, bool, float]:
     substantial = track.size >= least or 2 * int(np.add.reduce(track.notes["duration"])) >= end
     mean_pitch = int(np.add.reduce(track.notes["pitch"], dtype=np.int32)) / track.size
-    return track.has_lyrics, bool(_NAMED_MELODY.fullmatch(track.name)), substantial, mean_pitch
+    return track.has_lyrics, bool(NAMED_MELODY.fullmatch(track.name)), substantial, mean_pitch
 
 
 def _bars(meters: dict[int, tuple[int, int]], quarter: int) -> list[Bars]:
