@@ -1,13 +1,11 @@
 """The key tracker beside music21's floatingKey and a pitch-class-profile HMM: note accuracy and CPU time.
 
-python benchmarks/keys.py When-in-Rome/Corpus/Keyboard_Other/Bach,_Johann_Sebastian/The_Well-Tempered_Clavier_I
+python benchmarks/keys.py
 """
 
 import logging
-import sys
 import time
 import warnings
-from pathlib import Path
 
 import music21
 import numpy as np
@@ -15,7 +13,6 @@ from clock import cpu_seconds, report
 
 import melograph as mg
 from melograph.io import builtin
-from melograph.studies.keys import cross_validated
 from melograph.theory.profiles import MAJOR_RATINGS, MINOR_RATINGS
 
 
@@ -58,18 +55,16 @@ def accuracy(found, truth):
 
 logging.disable()
 warnings.simplefilter("ignore")
-fitted, folder = mg.built_in_annotations(), Path(sys.argv[1])
-preludes = mg.read_annotations(mg.read(folder), folder)
-held_out = cross_validated(fitted, 0, None)
+fitted = mg.built_in_annotations()
 # The HMM gets its profiles from the same analyses, and for each corpus the cost of a change that suits it best.
 profiles = np.array([MAJOR_RATINGS, MINOR_RATINGS])
 known = fitted.keys >= 0
 degrees = (fitted.corpus.notes["pitch"] - fitted.keys) % 12
 np.add.at(profiles, (fitted.keys[known] // 12, degrees[known]), 1)
 profiles /= profiles.sum(axis=1, keepdims=True)
-for name in ("bach", "monteverdi", "preludes"):
-    analysed = preludes if name == "preludes" else fitted[(fitted.corpus.pieces["label"] == name).to_numpy()]
-    ours = mg.score_keys(analysed) if name == "preludes" else held_out.filter(label=name)
+for name in ("bach", "monteverdi"):
+    analysed = fitted[(fitted.corpus.pieces["label"] == name).to_numpy()]
+    ours = mg.score_keys(analysed)
     truths = np.split(analysed.keys, analysed.corpus.notes.offsets[1:-1])
     tables = analysed.corpus.table(np.arange(len(analysed.keys))).partition_by("piece")
     hmm = max(
@@ -81,12 +76,14 @@ for name in ("bach", "monteverdi", "preludes"):
         )
         for cost in (3, 5, 8, 12)
     )
-    root = folder if name == "preludes" else builtin.root()
-    peer = [floating_key(root / notes["piece"][0], notes) for notes in tables]
+    peer = [floating_key(builtin.root() / notes["piece"][0], notes) for notes in tables]
     floating = np.mean([accuracy(found, truth) for (found, _), truth in zip(peer, truths, strict=True)])
     print(
         f"| {name} ({len(tables)}) | {ours['accuracy'].mean():.1%} | {hmm:.1%} | {floating:.1%} | AMI {ours['ami'].mean():.2f} |"
     )
     report(
-        "tracking", cpu_seconds(lambda a=analysed: mg.keys(a.corpus)), "floatingKey", sum(s for _, s in peer)
+        "tracking",
+        cpu_seconds(lambda a=analysed: mg.keys(a.corpus[:])),
+        "floatingKey",
+        sum(s for _, s in peer),
     )

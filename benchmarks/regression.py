@@ -70,6 +70,7 @@ ON_BUILT_IN = [
     "surprisal PIECE --model notes.model -o out.png",
     "suggest PIECE --model notes.model",
     "keys corpus:trecento",
+    "chords corpus:trecento",
     "keys corpus:kinder --method communities --per-note",
     "keys corpus:monteverdi --annotations corpus:monteverdi",
     "keys PIECE -o out.png",

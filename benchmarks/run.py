@@ -41,6 +41,7 @@ def jobs(folder):
         "memory": ([], False, mg.promoted_contexts),
         "surprisal": (["--model", saved], False, lambda corpus: mg.surprisal(corpus, model=model)),
         "keys": ([], False, mg.keys),
+        "chords": ([], False, mg.chords),
         "modes": ([], True, mg.modes),
         "generate": ([], True, mg.generate),
         "blind-test": (["--trials", 50], True, blind_test),

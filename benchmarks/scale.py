@@ -40,6 +40,7 @@ def analyze(what, *arguments):
 for count in (100_000, 1_000_000):
     write_tables(copies(count), scratch / "melodies.parquet")
     analyze(f"{count:,} melodies from Parquet", scratch / "melodies.parquet")
+analyze("the same under the melody preset", scratch / "melodies.parquet", "--preset", "melody")
 for count in (2000, 20_000) if sys.argv[2:] else ():
     (scratch / "midi").mkdir(exist_ok=True)
     for number, path in enumerate(islice(cycle(sorted(Path(sys.argv[2]).rglob("*.mid"))), count)):

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from scipy.stats import entropy
 
 import melograph as mg
+from melograph.io import builtin
 
 books = st.lists(st.lists(st.integers(0, 3), min_size=2, max_size=30), min_size=2, max_size=5)
 limits = st.builds(
@@ -322,7 +323,8 @@ def test_inputs_and_options_are_regular(function):
     plain = table(path)
     assert plain.equals(table(mg.read(path)))
     assert not plain.equals(table(path, view="interval"))
-    assert not plain.equals(table(path, lines="parts"))
+    chorales = builtin.files("bach")[:3]
+    assert not table(chorales).equals(table(chorales, lines="parts"))
     with pytest.raises(mg.MelographError, match="no pieces"):
         function(mg.read(path)[:0])
     with pytest.raises(mg.MelographError, match=r"no symbols|two notes"):
@@ -340,7 +342,6 @@ def test_what_cannot_work_is_refused():
         (lambda: mg.order_profile(sequences, lines="parts"), "only from a corpus"),
         (lambda: mg.variable_graph(sequences, rule="all"), "unknown rule"),
         (lambda: mg.variable_graph(chords), "single notes"),
-        (lambda: mg.promoted_contexts(mg.Sequences.from_lists([range(257)])), "256 different symbols"),
         (lambda: mg.Thresholds(confidence=70), "from 0 to 1"),
         (lambda: mg.Thresholds(count=-1), "at least 0"),
     ):

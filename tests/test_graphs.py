@@ -52,7 +52,7 @@ def test_a_batch_equals_its_pieces(book, preset):
 def test_tonic_origins():
     tune = "G A B c | d B G2 |"
     origins = [abc(tune), abc(tune, "L:1/4\nK:Em"), abc(tune, "L:1/4\nK:Em", tonic="D dorian")]
-    found = [mg.tonics(corpus).row(0)[1:] for corpus in origins]
+    found = [mg.tonics(corpus).select("tonic", "mode", "tonic_source").row(0) for corpus in origins]
     assert found == [(7, "major", "estimate"), (4, "minor", "file"), (2, "dorian", "user")]
 
 

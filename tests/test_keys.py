@@ -7,21 +7,25 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.io import savemat
 from scores import abc, melodies
 from sklearn.metrics import adjusted_mutual_info_score
 
 import melograph as mg
-from melograph.theory.profiles import MAJOR_RATINGS, MINOR_RATINGS
 from melograph.tonal_analysis.scoring import shuffled
-from melograph.tonality.home import finals, with_tonics
+from melograph.tonality.home import with_tonics
 
 C, D, E, F, G, A, B = 0, 2, 4, 5, 7, 9, 11
 MINOR = 12
-# To this tracker, every note is the tonic of a major key.
-LITERAL = mg.Tracker.from_tables({"profile": [[50.0 * (np.arange(12) == 0)], [np.zeros(12)]]})
+
+
+@pytest.fixture
+def literal(monkeypatch):
+    """In place of the model, hear every note as the tonic of a major key, so that the tables can be worked by hand."""
+    monkeypatch.setattr(
+        "melograph.tonal_analysis.regions.local_keys",
+        lambda corpus, *_: (corpus.notes["pitch"].astype(int) % 12, np.ones(len(corpus.notes))),
+    )
 
 
 def line(pitches, durations=1):
@@ -30,42 +34,14 @@ def line(pitches, durations=1):
     return pl.DataFrame({"onset": onsets, "duration": durations, "pitch": pitches})
 
 
-def correlations(weights):
-    """Of pitch-class weights with each key's ratings."""
-    return {
-        (tonic, mode): np.corrcoef(weights, np.roll(ratings, tonic))[0, 1]
-        for mode, ratings in (("major", MAJOR_RATINGS), ("minor", MINOR_RATINGS))
-        for tonic in range(12)
-    }
-
-
-@given(
-    st.lists(st.tuples(st.integers(55, 75), st.integers(1, 4)), min_size=1, max_size=9), st.integers(0, 11)
-)
-def test_the_estimate_is_the_best_correlation_with_a_bonus_for_the_final(notes, stated):
-    pitches, durations = np.array(notes).T
-    corpus = mg.from_frame(line(pitches, durations))
-    fits = correlations(np.bincount(pitches % 12, durations, 12))
-    scores = {key: fit + 0.3 * (key[0] == pitches[-1] % 12) for key, fit in fits.items()}
-    assert scores[mg.tonics(corpus).select("tonic", "mode").row(0)] == pytest.approx(max(scores.values()))
-
-    tonic, mode, source = mg.tonics(corpus.with_tonic(stated)).drop("piece").row(0)
-    assert (tonic, source) == (stated, "user")
-    assert fits[tonic, mode] == pytest.approx(max(fits[stated, "major"], fits[stated, "minor"]))
-
-
 def test_stated_keys_stand_beside_estimated_ones():
     arpeggio = mg.from_frame(line([61, 65, 68, 61]))
     corpus = mg.Corpus.concat([arpeggio.with_tonic("Gb minor"), abc("^C ^E ^G ^C").with_tonic("estimate")])
     expected = [(6, "minor", "user", "Gb"), (1, "major", "estimate", "C#")]
-    assert mg.tonics(corpus, names=True).drop("piece").rows() == expected
+    assert (
+        mg.tonics(corpus, names=True).select("tonic", "mode", "tonic_source", "tonic_name").rows() == expected
+    )
     assert with_tonics(corpus).pieces.select("tonic", "mode", "tonic_source", "tonic_name").rows() == expected
-    assert mg.tonics(corpus).schema == {
-        "piece": pl.String,
-        "tonic": pl.Int8,
-        "mode": pl.String,
-        "tonic_source": pl.String,
-    }
 
 
 def test_a_matrix_has_no_key(tmp_path):
@@ -73,23 +49,17 @@ def test_a_matrix_has_no_key(tmp_path):
     assert set(mg.tonics(tmp_path / "ring.mat", names=True).drop("piece").row(0)) == {None}
 
 
-def test_the_final_is_the_lowest_note_that_sounds_at_the_last_onset():
-    held = abc("V:1\ne d c\nV:2\nC,3")
-    ended = abc("V:1\ne d c\nV:2\nC,2 z")
-    assert finals(mg.Corpus.concat([held, ended, abc("C")])).tolist() == [48, 72, 60]
-
-
-def test_regions_and_their_notes():
+def test_regions_and_their_notes(literal):
     corpus = mg.Corpus.concat([abc("CCCC | C ^F ^F ^F | _G C C2 |"), melodies([[60, 62]])])
-    regions = mg.keys(corpus, tracker=LITERAL)
+    regions = mg.keys(corpus)
     first = regions.head(3).select("tonic_name", "onset", "bar", "beat", "last_bar", "notes").rows()
     assert first == [("C", 0, 1, 1, 2, 5), ("F#", 5, 2, 2, 3, 4), ("C", 9, 3, 2, 3, 2)]
     assert regions["region"].to_list() == [0, 1, 2, 0, 1]
     assert regions.columns == [
         *("piece", "label", "region", "tonic", "mode", "onset", "seconds", "bar", "beat"),
-        *("last_bar", "notes", "confidence", "tonic_name"),
+        *("last_bar", "notes", "confidence", "tonic_name", "home"),
     ]
-    notes = mg.keys(corpus[0], tracker=LITERAL, per_note=True)
+    notes = mg.keys(corpus[0], per_note=True)
     assert notes["region"].to_list() == [0] * 5 + [1] * 4 + [2] * 2
     assert notes["name"][4:9].to_list() == ["C4", "F#4", "F#4", "F#4", "Gb4"]
 
@@ -153,14 +123,14 @@ def analysed(corpus, keys):
     return mg.Annotations(corpus, np.array(keys), corpus.pieces.select("piece", fits=True))
 
 
-def test_scores_and_controls_by_hand():
+def test_scores_and_controls_by_hand(literal):
     # The first note has no key, so the others lie at 0 to 7, and three equal blocks begin at 0, 2.33 and 4.67.
     corpus = abc("B CCCC C GG C")
     analyst = [C, C, C, C, G, G, G, C]
     ours = [C, C, C, C, C, G, G, C]
     blocks = [0, 0, 0, 1, 1, 2, 2, 2]
-    by_chance = mg.keys(shuffled(corpus, 3), tracker=LITERAL, per_note=True)["tonic"].to_numpy()[1:]
-    row = mg.score_keys(analysed(corpus, [-1, *analyst]), tracker=LITERAL, seed=3).row(0, named=True)
+    by_chance = mg.keys(shuffled(corpus, 3), per_note=True)["tonic"].to_numpy()[1:]
+    row = mg.score_keys(analysed(corpus, [-1, *analyst]), seed=3).row(0, named=True)
 
     assert (row["analyst_keys"], row["reason"]) == (2, None)
     assert row["accuracy"] == 7 / 8
@@ -177,10 +147,10 @@ def test_a_module_that_recurs_makes_one_block():
     assert row["ami_blocks"] == pytest.approx(adjusted_mutual_info_score(analyst, [0] * 36 + [1] * 36))
 
 
-def test_every_null_score_has_its_reason():
+def test_every_null_score_has_its_reason(literal):
     corpus = melodies([[60, 60], [62, 62], [64, 65]])
     report = pl.DataFrame({"piece": ["misfit", *corpus.pieces["piece"]], "fits": [False, True, True, True]})
-    scores = mg.score_keys(mg.Annotations(corpus, np.array([C, C, -1, -1, E, F]), report), tracker=LITERAL)
+    scores = mg.score_keys(mg.Annotations(corpus, np.array([C, C, -1, -1, E, F]), report))
     assert scores.columns[:3] == ["piece", "label", "analyst_keys"]
     assert scores.select("analyst_keys", "accuracy", "ami", "reason").rows() == [
         (None, None, None, "the analysis does not fit the score"),
@@ -208,7 +178,7 @@ def test_shuffling_keeps_each_parts_notes_and_rhythm():
     ("options", "words"),
     [
         ({"order": 2}, "`order` applies only"),
-        ({"method": "communities", "tracker": LITERAL}, "`tracker` does not go"),
+        ({"method": "communities", "tracker": "some.model"}, "`tracker` does not go"),
         ({"method": "communities", "order": 0}, "from 1 to"),
         ({"method": "communities", "order": 33}, "from 1 to"),
         ({"method": "guess"}, "unknown method"),
@@ -265,11 +235,11 @@ def test_a_minor_tonic_is_named():
     assert regions["tonic_name"].to_list() == ["C", "F#", "C"]
 
 
-def test_each_piece_has_a_shuffle_of_its_own_and_the_default_seed_is_zero():
+def test_each_piece_has_a_shuffle_of_its_own_and_the_default_seed_is_zero(literal):
     corpus = melodies([[60] * 6 + [67] * 6] * 2)
     first, second = shuffled(corpus, 0).notes["pitch"].reshape(2, -1)
     assert first.tolist() != second.tolist()
     annotations = analysed(corpus, corpus.notes["pitch"] % 12)
-    by_default = mg.score_keys(annotations, tracker=LITERAL)
-    assert by_default.equals(mg.score_keys(annotations, tracker=LITERAL, seed=0))
-    assert not by_default.equals(mg.score_keys(annotations, tracker=LITERAL, seed=1))
+    by_default = mg.score_keys(annotations)
+    assert by_default.equals(mg.score_keys(annotations, seed=0))
+    assert not by_default.equals(mg.score_keys(annotations, seed=1))

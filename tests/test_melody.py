@@ -287,9 +287,9 @@ def test_the_weights_are_small_and_from_open_sources():
     assert {source["licence"] for source in manifest["sources"]} == {"MIT", "CC0-1.0"}
 
 
-@pytest.mark.parametrize(("n_strays", "is_whole"), [(2, True), (10, False)])
-def test_a_line_that_is_nearly_one_track_becomes_that_track(n_strays, is_whole):
-    tracks = texture(midi(tune(), [(onset, length, pitch - 12) for onset, length, pitch in tune()]))
+@pytest.mark.parametrize(("n_strays", "below", "is_whole"), [(2, 9, True), (10, 9, False), (10, 12, True)])
+def test_a_line_that_is_nearly_one_track_or_its_octave_becomes_that_track(n_strays, below, is_whole):
+    tracks = texture(midi(tune(), [(onset, length, pitch - below) for onset, length, pitch in tune()]))
     wanted = tracks.part == (tracks.step < n_strays)
     odds = np.repeat(np.where(wanted, 5.0, -5.0)[:, None], 3, axis=1)
     expected = tracks.part == 0 if is_whole else wanted

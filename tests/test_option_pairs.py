@@ -8,6 +8,7 @@ import shutil
 from itertools import combinations
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 import typer
@@ -64,14 +65,15 @@ COMMANDS = {
     ),
     "keys": (
         "FEW -o out.csv",
-        {"method": "communities", "order": "3", "per_note": "--per-note", "annotations": "corpus:bach"}
-        | {"tracker": "../keys.model"},
+        {"method": "communities", "order": "3", "per_note": "--per-note", "annotations": "../bwv347.rntxt"}
+        | {"tracker": "../keys.model", "home": "--home"},
     ),
+    "chords": ("FEW -o out.csv", {"tracker": "../keys.model", "annotations": "corpus:bach"}),
     "modes": ("IN -o out.csv", {"table": "pieces"}),
     "generate": (
         "IN -o out.csv",
         {"generator": "first-order", "rhythm_from": "PIECE", "length": "30", "count": "2", "first": "F#4"}
-        | {"last": "C#5", "low": "F4", "high": "A4", "temperature": "3", "max_copy": "3"},
+        | {"last": "A#4", "low": "G#4", "high": "C#5", "temperature": "3", "max_copy": "3"},
     ),
     "suggest": (
         "PIECE -o out.csv",
@@ -121,8 +123,9 @@ def workshop(tmp_path_factory):
     mg.write_corpus(scores[3], folder / "piece.parquet")
     mg.train_style(scores).save(folder / "style.model")
     mg.save_predictor(mg.train_predictor(scores[6:]), folder / "notes.model")
-    mg.train_tracker(mg.read_annotations(chorales[3:], "corpus:bach")).save(folder / "keys.model")
+    mg.Tracker(1, np.zeros((2, 24)), change_cost=50).save(folder / "keys.model")
     (folder / "answers.json").write_text("{}")
+    shutil.copy(builtin.root() / "bach/choraleAnalyses/riemenschneider002.rntxt", folder / "bwv347.rntxt")
     return folder
 
 

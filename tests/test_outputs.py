@@ -143,6 +143,8 @@ def test_every_commands_table_is_known_for_ours(cli, tmp_path):
         "surprisal s --folds 2 --predictor ppm --idyom",
         f"suggest {piece} --train s",
         "keys s",
+        "keys s --home",
+        "chords s",
         *(f"modes corpus:han --table {table}" for table in ("degrees", "pieces", "rotations", "pooling")),
     ]
     strangers = []

@@ -114,7 +114,7 @@ def test_tunes_are_spelled_as_in_a_textbook(names):
 def test_a_chorale_is_spelled_as_bach_did():
     chorale = mg.read(builtin.root() / "bach" / "bwv66.6.mxl")
     notes = chorale.notes.replace(spelling=np.full_like(chorale.notes["spelling"], UNSPELLED))
-    assert spellings_of(notes, np.arange(len(notes))).tolist() == chorale.notes["spelling"].tolist()
+    assert guesses(replace(chorale, notes=notes)).tolist() == chorale.notes["spelling"].tolist()
 
 
 @pytest.mark.parametrize(("key", "names"), [("Db", D_FLAT), ("C#", C_SHARP), ("C", D_FLAT), ("G", D_FLAT)])

@@ -1,10 +1,5 @@
-from dataclasses import replace
-
 import numpy as np
-import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scores import abc, melodies
 
 import melograph as mg
@@ -31,15 +26,6 @@ def test_a_modulation_and_local_degrees():
     assert mg.keys(corpus).select("tonic", "bar").rows() == [(0, 1), (4, 5)]
     local = mg.to_sequences(corpus, view="local-degree").symbols
     assert local[:8].tolist() == local[-8:].tolist() == [0, 0, 11, 0, 0, 2, 11, 0]
-
-
-@given(st.integers(-6, 6))
-def test_keys_move_with_transposition_and_ignore_the_batch(six, shift):
-    corpus = six[:3]
-    moved = replace(corpus, notes=corpus.notes.replace(pitch=corpus.notes["pitch"] + shift))
-    assert ((mg.keys(moved)["tonic"] - shift) % 12).to_list() == pl.concat(
-        mg.keys(corpus[i]) for i in range(3)
-    )["tonic"].to_list()
 
 
 def test_romantext(tmp_path):

@@ -74,6 +74,8 @@ def test_a_gap_in_a_view_breaks_the_line():
 @pytest.mark.parametrize("lines", ["melody", "parts"])
 def test_a_view_of_a_batch_is_that_of_its_pieces_in_any_key(six, view, lines):
     corpus = six[[0, 201, 460, 700]]
+    if VIEWS[view].of_all_parts:
+        lines = None
     whole = values(corpus, view, lines=lines)
     assert whole == [
         value for piece in range(len(corpus)) for value in values(corpus[piece], view, lines=lines)

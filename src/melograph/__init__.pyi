@@ -56,6 +56,7 @@ from .measures.walk import inferred_network as inferred_network
 from .measures.windows import analyze_windows as analyze_windows
 from .plots.canvas import panels as panels
 from .plots.canvas import write_figure as write_figure
+from .plots.chords import plot_chords as plot_chords
 from .plots.graphs import plot_network as plot_network
 from .plots.graphs import plot_table as plot_table
 from .plots.layouts import figure as figure
@@ -95,9 +96,12 @@ from .style.kinship import similar as similar
 from .style.kinship import style_map as style_map
 from .style.model import StyleModel as StyleModel
 from .style.task import StyleTask as StyleTask
+from .tonal_analysis.chords import chords as chords
+from .tonal_analysis.chords import score_chords as score_chords
 from .tonal_analysis.modes import Modes as Modes
 from .tonal_analysis.modes import modes as modes
 from .tonal_analysis.regions import keys as keys
+from .tonal_analysis.romantext import write_romantext as write_romantext
 from .tonal_analysis.scoring import score_keys as score_keys
 from .tonality.fitting import train_tracker as train_tracker
 from .tonality.home import tonics as tonics

@@ -23,6 +23,10 @@ WORDING = {
     "no row": "{place}: {count:,} piece(s) have no row: {pieces}",
     "nameless row": "Row(s) {pieces} of the labels name no piece.",
     "misfit analysis": "Left out {place}: it does not fit {piece} ({detail} chord tones).",
+    "contradicted mode": (
+        "The notes of {count:,} piece(s) contradict the mode that their file states, so the key was estimated: "
+        "{pieces}. `tonic` sets it."
+    ),
     # Measures
     "under the length": "Left out {count:,} piece(s) of fewer than {detail} notes.",
     "unmeasured": "Left out {count:,} piece(s) that could not be measured.",
@@ -131,6 +135,23 @@ def collecting() -> Iterator[list[Notice]]:
         yield notices
     finally:
         _collector.reset(token)
+
+
+@contextmanager
+def saying_once() -> Iterator[None]:
+    """Within a block, log no sentence a second time."""
+    said: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        n_before = len(said)
+        said.add(record.getMessage())
+        return len(said) > n_before
+
+    log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_new)
 
 
 def about_pieces(kind: str, pieces: Sequence[str], place: str = "") -> list[Notice]:

@@ -89,7 +89,7 @@ def _structure(table: pl.DataFrame) -> None:
 
 def comparison(result: mg.Comparison) -> None:
     """The labels' means, their largest differences, and how the measures go together."""
-    cut = f", each cut to its first {result.length} notes" if result.length else ""
+    cut = f", each cut to its first {result.length} notes or other events" if result.length else ""
     means = result.summary.select(
         "measure", "label", "pieces", "mean", "ci_low", "ci_high", "median", "length_rho"
     )
@@ -159,9 +159,33 @@ def key_scores(scores: pl.DataFrame) -> None:
         "Agreement with the analyst",
     )
     say(key_means(scores))
-    say(
-        "The tracker was fitted to the built-in analyses; `melograph reproduce keys` cross-validates it on those."
+
+
+def chords(table: pl.DataFrame) -> None:
+    """The first chords, placed by seconds too where some have no bar."""
+    place = ("seconds", "bar", "beat") if table["bar"].has_nulls() else ("bar", "beat")
+    chord = pl.concat_str("root_name", "quality", separator=" ").alias("chord")
+    show(
+        table.select("piece", *place, key_name().alias("key"), "numeral", chord, "confidence"), rows=_ALL_ROWS
     )
+
+
+def chord_means(scores: pl.DataFrame) -> str:
+    """The share of all the analysed time in which each part of the chord agrees."""
+    from melograph.tonal_analysis.chords import CHORD_SCORES
+
+    share = (pl.col(CHORD_SCORES) * pl.col("quarters")).sum() / pl.sum("quarters")
+    mean = scores.select(share).row(0, named=True)
+    return (
+        f"Agreement in time: key {mean['key']:.1%}, root {mean['root']:.1%} (the bass alone {mean['root_by_bass']:.1%}), "
+        f"quality {mean['quality']:.1%}, inversion {mean['inversion']:.1%}, whole numeral {mean['numeral']:.1%}."
+    )
+
+
+def chord_scores(scores: pl.DataFrame) -> None:
+    """Each piece's agreement with its analyst."""
+    show(scores.drop("label", "quarters", "analysis", "fits"), "Agreement with the analyst", percent=True)
+    say(chord_means(scores))
 
 
 def modes(found: mg.Modes) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from melograph._util.arrays import Array, cross_counts, distinct, representatives
+from melograph._util.arrays import Array, changes, distinct, representatives
 from melograph._util.errors import MelographError, UsageError, check_at_least
 from melograph.choices import Rule
 from melograph.features.ngrams import lengthened, run_ends, run_numbers
@@ -19,8 +19,6 @@ from melograph.graphs.graphs import NO_SYMBOL
 
 # About a phrase. Longer contexts recur only where a passage is repeated.
 LONGEST = 8
-# Every context has a count for every symbol, so the table grows with their number.
-MOST_SYMBOLS = 256
 NO_CONTEXT = -1
 # The informative rule may use as many nodes as the graph of this fixed order has.
 _BUDGET_ORDER = 3
@@ -105,6 +103,31 @@ def check_usable(sequences: Sequences) -> None:
         raise MelographError("contexts need single notes: make the sequences with chords=False")
 
 
+class Continuations(NamedTuple):
+    """How often symbols follow contexts. Only the pairs that occur are listed, since chords make large alphabets.
+
+    Attributes
+    ----------
+    context, symbol, count : array of int, shape (pairs,)
+        By context, and then by symbol.
+    totals : array of int, shape (contexts,)
+    n_symbols : int
+    """
+
+    context: Array
+    symbol: Array
+    count: Array  # type: ignore[assignment]  # it hides tuple.count, which nobody needs
+    totals: Array
+    n_symbols: int
+
+    def of(self, contexts: Array, symbols: Array) -> Array:
+        """The counts of some pairs, which may be 0."""
+        listed = np.append(self.context * self.n_symbols + self.symbol, -1)
+        wanted = contexts.astype(np.int64) * self.n_symbols + symbols
+        places = np.searchsorted(listed[:-1], wanted)
+        return np.where(listed[places] == wanted, np.append(self.count, 0)[places], 0)
+
+
 class Contexts:
     """Every context of some sequences, numbered by order and then by their symbols, and what follows each.
 
@@ -131,8 +154,7 @@ class Contexts:
         Whether the line goes on after each row, and with which of `values`.
     order, parent, prefix : array of int, shape (contexts,)
         A context of order 1 is its own parent and prefix.
-    counts : array of int, shape (contexts, symbols)
-        How often each symbol follows each context.
+    counts : Continuations
     """
 
     def __init__(
@@ -140,8 +162,6 @@ class Contexts:
     ) -> None:
         self.sequences = sequences
         self.values, self._symbols = distinct(sequences.symbols)
-        if len(self.values) > MOST_SYMBOLS:
-            raise MelographError(f"contexts are limited to {MOST_SYMBOLS} different symbols")
         self.is_followed = ~np.roll(sequences.new_line, -1)
         self.following = np.roll(self._symbols, -1)
         self._learn = np.ones(len(self._symbols), bool) if learn is None else learn
@@ -180,9 +200,12 @@ class Contexts:
     def __len__(self) -> int:
         return len(self.order)
 
-    def continuations(self, contexts: Array, rows: Array) -> Array:
-        """Shape (contexts, symbols): counts of what follows these contexts where they end at these rows."""
-        return cross_counts(contexts, self.following[rows], (len(self), len(self.values)))
+    def continuations(self, contexts: Array, rows: Array) -> Continuations:
+        """What follows these contexts where they end at these rows."""
+        n_symbols = len(self.values)
+        pairs, count = np.unique(contexts * n_symbols + self.following[rows], return_counts=True)
+        context, symbol = np.divmod(pairs, n_symbols)
+        return Continuations(context, symbol, count, np.bincount(contexts, minlength=len(self)), n_symbols)
 
     def symbols(self, which: Array) -> Array:
         """A row for each of these contexts: its places in the alphabet, oldest first and padded on the left."""
@@ -192,18 +215,25 @@ class Contexts:
 
     def judged(self, thresholds: Thresholds) -> Verdicts:
         """Weigh every context under both rules."""
-        occurrences = self.counts.sum(axis=1)
-        favourite = self.counts.argmax(axis=1)
-        probabilities = self.counts / np.maximum(occurrences, 1)[:, None]
-        confidence = probabilities.max(axis=1)
+        counts = self.counts
+        occurrences = counts.totals
+        probabilities = counts.count / occurrences[counts.context]
+        # Within each context the commonest symbol comes first, and of equals the lowest.
+        commonest_first = np.lexsort((-counts.count, counts.context))
+        best = commonest_first[changes(counts.context)]
+        favourite = np.zeros(len(self), np.int64)
+        favourite[counts.context[best]] = counts.symbol[best]
+        confidence = np.zeros(len(self))
+        confidence[counts.context[best]] = probabilities[best]
         pieces = self._pieces_with(favourite)
         is_candidate = (self.order > 1) & (occurrences >= thresholds.count)
 
-        inherited = probabilities[self.parent]
-        odds = np.divide(probabilities, inherited, out=np.ones(inherited.shape), where=probabilities > 0)
-        gain = (probabilities * np.log2(odds)).sum(axis=1)
+        parent = self.parent[counts.context]
+        inherited = counts.of(parent, counts.symbol) / occurrences[parent]
+        gain = np.bincount(counts.context, probabilities * np.log2(probabilities / inherited), len(self))
         g_statistic = 2 * np.log(2) * gain * occurrences
-        degrees_of_freedom = np.maximum((inherited > 0).sum(axis=1) - 1, 1)
+        n_continuations = np.bincount(counts.context, minlength=len(self))
+        degrees_of_freedom = np.maximum(n_continuations[self.parent] - 1, 1)
         surplus = g_statistic - thresholds.evidence * degrees_of_freedom * (self.order - 1)
         informative = self._affordable(np.where(is_candidate, surplus, 0))
 

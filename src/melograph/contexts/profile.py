@@ -133,11 +133,11 @@ def _held_out_bits(contexts: Contexts, is_node: Array, learn: Array) -> float:
     test = np.flatnonzero(contexts.is_followed & ~learn)
     following = contexts.following[test]
 
-    first_order = contexts.counts[: len(contexts.values)] + _PSEUDOCOUNT
-    first_order /= first_order.sum(axis=1, keepdims=True)
-    prior = first_order[contexts.at[0, test], following]
+    last_symbol = contexts.at[0, test]
+    first_order = contexts.counts.of(last_symbol, following) + _PSEUDOCOUNT
+    prior = first_order / (contexts.counts.totals[last_symbol] + _PSEUDOCOUNT * len(contexts.values))
 
     counts = contexts.continuations(state[train], train)
-    evidence = counts[state[test], following] + _SMOOTHING * prior
-    total = counts.sum(axis=1)[state[test]] + _SMOOTHING
+    evidence = counts.of(state[test], following) + _SMOOTHING * prior
+    total = counts.totals[state[test]] + _SMOOTHING
     return float(-np.log2(evidence / total).sum())

@@ -88,28 +88,22 @@ def usual_spellings(groups: Array, count: int, pitch: Array, spelling: Array | N
     return np.where(counts.any(axis=1), commonest, _nearest_spellings(centres))
 
 
-def piece_spellings(source: Corpus | Ragged) -> Array:
+def piece_spellings(corpus: Corpus) -> Array:
     """Shape (pieces, 12): how each piece usually spells each pitch class.
 
     Where a file gives no spellings, a few notes of each pitch class are spelled in context, and they vote.
-
-    Parameters
-    ----------
-    source : Corpus, or its notes
-        Notes alone state no key, so they cannot say whether a piece is in C# or in Db.
     """
-    notes = source if isinstance(source, Ragged) else source.notes
-    spelling = _with_guesses(source, notes["spelling"] == UNSPELLED, _VOTERS)
+    notes = corpus.notes
+    spelling = _with_guesses(corpus, notes["spelling"] == UNSPELLED, _VOTERS)
     return usual_spellings(notes.owners, len(notes.sizes), notes["pitch"], spelling)
 
 
-def spellings_of(source: Corpus | Ragged, rows: Array) -> Array:
+def spellings_of(corpus: Corpus, rows: Array) -> Array:
     """The spelling of some notes. Those that have none are spelled in context, and the corpus is left as it is.
 
     Parameters
     ----------
-    source : Corpus, or its notes
-        Notes alone state no key, so they cannot say whether a piece is in C# or in Db.
+    corpus : Corpus
     rows : array of int
         Rows of the notes. A note's spelling does not depend on which others are asked for.
 
@@ -120,16 +114,16 @@ def spellings_of(source: Corpus | Ragged, rows: Array) -> Array:
     >>> class_names(spellings_of(a_minor, np.array([7, 8]))).to_list()
     ['G#', 'A']
     """
-    notes = source if isinstance(source, Ragged) else source.notes
+    notes = corpus.notes
     wanted = np.zeros(len(notes), bool)
     wanted[rows] = notes["spelling"][rows] == UNSPELLED
-    spelling: Array = _with_guesses(source, wanted)[rows].astype(np.int64)
+    spelling: Array = _with_guesses(corpus, wanted)[rows].astype(np.int64)
     return spelling
 
 
-def _with_guesses(source: Corpus | Ragged, wanted: Array, most: int | None = None) -> Array:
+def _with_guesses(corpus: Corpus, wanted: Array, most: int | None = None) -> Array:
     """The column of spellings, with guesses for the notes that a mask marks, or for `most` of each pitch class."""
-    notes = source if isinstance(source, Ragged) else source.notes
+    notes = corpus.notes
     if not wanted.any():
         return notes["spelling"]
     # Imported here, so that written scores never wait for Numba.
@@ -148,7 +142,7 @@ def _with_guesses(source: Corpus | Ragged, wanted: Array, most: int | None = Non
             heard.rows[places] + (notes.offsets[some] - heard.notes.offsets[:-1])[heard.notes.owners[places]]
         )
         places = places[wanted[rows]]
-        stated = None if isinstance(source, Ragged) else Stated.of(source, some)
+        stated = Stated.of(corpus, some)
         guesses = heard.spellings(places, shipped_weights()) + TURN * side_turns(heard, places, stated)
         # No note gets more than two accidentals.
         guesses += TURN * (guesses < _FLATTEST)

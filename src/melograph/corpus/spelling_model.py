@@ -9,12 +9,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cache, cached_property
-from importlib.resources import files
 
 import numpy as np
 
 from melograph._util.arrays import Array, Ragged, cross_counts, row_keys
 from melograph.corpus import spelling_kernel
+from melograph.models.weights import shipped
 from melograph.theory.pitches import SHARP
 
 # Spellings so many fifths apart are enharmonic. To add it is to turn Db into C#.
@@ -29,8 +29,7 @@ _FIFTHS_OF_INTERVAL = SHARP * np.arange(-128, 128) % TURN
 @cache
 def shipped_weights() -> dict[str, Array]:
     """The arrays of `models/spelling.npz`."""
-    with files("melograph.models").joinpath("spelling.npz").open("rb") as file:
-        return dict(np.load(file, allow_pickle=False))
+    return shipped("spelling")
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,7 +50,7 @@ class Stated(NamedTuple):
         return cls(centres[pieces], corpus.signatures.take(pieces))
 
 
-def side_turns(heard: Hearing, places: Array, stated: Stated | None) -> Array:
+def side_turns(heard: Hearing, places: Array, stated: Stated) -> Array:
     """The turns to add to the spellings of the notes at some places.
 
     The notes that a piece does spell come first, then a named tonic, then the key signatures, each for its own passage.
@@ -58,13 +58,12 @@ def side_turns(heard: Hearing, places: Array, stated: Stated | None) -> Array:
     notes = heard.notes
     centres = np.add.reduceat(heard.centres, notes.offsets[:-1]) / notes.sizes
     usual = _turns_toward(centres, _USUAL_CENTRE, TURN)
-    settled = _turns_toward_spelled_notes(heard)
+    by_tonic = _turns_toward(centres, stated.centres, _PLAUSIBLE_FIFTHS)
+    settled = _first_known(_turns_toward_spelled_notes(heard), by_tonic)
     owners = notes.owners[places]
     by_passage = np.full(len(places), np.nan)
-    if stated is not None:
-        settled = _first_known(settled, _turns_toward(centres, stated.centres, _PLAUSIBLE_FIFTHS))
-        if len(stated.signatures):
-            by_passage = _turns_toward_signatures(heard, places, stated.signatures, settled)
+    if len(stated.signatures):
+        by_passage = _turns_toward_signatures(heard, places, stated.signatures, settled)
     return _first_known(by_passage, _first_known(settled, usual)[owners]).astype(np.int64)
 
 

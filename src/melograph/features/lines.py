@@ -102,12 +102,12 @@ class Lines:
         return self if self.new_step.all() else self.filter(np.roll(self.new_step, -1))
 
 
-def _lines(corpus: Corpus, rows: Array) -> Lines:
-    """A line for each part that these notes are in."""
+def _lines(corpus: Corpus, rows: Array, *, by_part: bool = True, unisons: bool = False) -> Lines:
+    """A line for each part that these notes are in, or for each piece. A doubled note counts once, unless `unisons`."""
     notes = corpus.notes
     owners = notes.owners[rows]
     pitch = notes["pitch"][rows]
-    new_line = changes(owners, notes["part"][rows])
+    new_line = changes(owners, notes["part"][rows]) if by_part else changes(owners)
     new_step = new_line | changes(notes["onset"][rows])
 
     played = np.flatnonzero(corpus.pieces["performed"].to_numpy()[owners])
@@ -125,12 +125,17 @@ def _lines(corpus: Corpus, rows: Array) -> Lines:
         pitch = pitch[order]
     lines = Lines(corpus, rows, new_line, new_step)
     doubled = ~(new_step | changes(pitch))
-    return lines.filter(~doubled) if doubled.any() else lines
+    return lines.filter(~doubled) if doubled.any() and not unisons else lines
 
 
 def parts(corpus: Corpus) -> Lines:
     """Every part as a line of its own."""
     return _lines(corpus, np.arange(len(corpus.notes)))
+
+
+def all_together(corpus: Corpus, *, unisons: bool = False) -> Lines:
+    """All the parts of each piece as one line."""
+    return _lines(corpus, corpus.time_order(), by_part=False, unisons=unisons)
 
 
 def melodies(corpus: Corpus) -> Lines:

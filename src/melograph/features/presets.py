@@ -6,6 +6,7 @@ from melograph._util.errors import check_choice, check_settled, refuse
 from melograph.choices import LinesName, PresetName
 from melograph.features.lines import lines_named
 from melograph.features.sequences import Sequences
+from melograph.features.views import view_named
 from melograph.io.inputs import CorpusLike, as_corpus
 
 SequencesLike: TypeAlias = "Sequences | CorpusLike"
@@ -79,10 +80,11 @@ def to_sequences(
     corpus = as_corpus(corpus, matrices=True)
     if settings.unfold:
         corpus = corpus.unfolded()
+    if view_named(view).of_all_parts:
+        refuse(f"does not go with `view={view}`, which hears all the parts together", lines=lines)
+        lines = "parts"
     chosen = lines_named(corpus, lines or settings.lines)
-    if not chords:
-        chosen = chosen.tops()
-    return Sequences.from_lines(chosen, view or settings.view, preset, spell=spell)
+    return Sequences.from_lines(chosen, view or settings.view, preset, chords=chords, spell=spell)
 
 
 def check_fit(

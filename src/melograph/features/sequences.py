@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import polars as pl
@@ -65,11 +65,22 @@ class Sequences:
 
     @classmethod
     def from_lines(
-        cls, lines: Lines, view: str, preset: PresetName | None = None, *, spell: bool = True
+        cls,
+        lines: Lines,
+        view: str,
+        preset: PresetName | None = None,
+        *,
+        chords: bool = True,
+        spell: bool = True,
     ) -> Sequences:
-        """The events of some lines under a view. Those that it cannot name are left out, and break their line."""
+        """The events of some lines under a view. Those that it cannot name are left out, and break their line.
+
+        Without `chords`, the last event of each step stands for it, which of notes is the highest.
+        """
         naming = view_named(view)
-        events = naming.events(lines)
+        events = naming.events(lines) if len(lines) else lines
+        if not chords:
+            events = events.tops()
         values = naming.of(events) if len(events) else np.zeros(0, np.int64)
         is_named = values != UNDEFINED
         if not is_named.all():
@@ -88,7 +99,7 @@ class Sequences:
             pieces = pieces.with_columns(pl.Series(SPELLINGS, spellings))
         return cls(
             pieces=pieces,
-            alphabet=pl.Series(np.array(alphabet)),
+            alphabet=_alphabet(view),
             view=view,
             preset=preset,
             symbols=values - alphabet.start,
@@ -210,6 +221,14 @@ class Sequences:
         rows = self.time_order()[ranges(starts, np.full(len(starts), length))]
         excerpt = np.repeat(np.arange(len(starts)), length)
         return self.excerpts(rows, excerpt, self.pieces[long_enough])
+
+
+@cache
+def _alphabet(name: str) -> pl.Series:
+    view = view_named(name)
+    return pl.Series(
+        list(map(view.display, view.alphabet)) if view.shown_in_words else np.array(view.alphabet)
+    )
 
 
 def piece_table(ids: list[str], labels: Iterable[str] | None) -> pl.DataFrame:

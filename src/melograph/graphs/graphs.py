@@ -286,7 +286,9 @@ class Graphs:
         columns = [self.alphabet[pl.Series(column).replace(NO_SYMBOL, None)] for column in self.contexts.T]
         if len(columns) == 1:
             return columns[0]
-        return pl.select(pl.concat_str(columns, separator=" ", ignore_nulls=True)).to_series()
+        view = view_named(self.view)
+        separator = view.separator if view.shown_in_words else " "  # a word may be two, as "alto sax" is
+        return pl.select(pl.concat_str(columns, separator=separator, ignore_nulls=True)).to_series()
 
     def edges(self) -> pl.DataFrame:
         """The edges as a table.

@@ -148,7 +148,6 @@ def _read_together(parts: Sequence[Part], draft: Draft) -> Ticks:
             draft.barlines.append((start, _bar_number(top_measure, draft), meter))
             for part in parts:
                 part.directions.end_bar(end)
-        draft.check_size()
         start = end
     return start
 

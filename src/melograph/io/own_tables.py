@@ -34,6 +34,8 @@ _RESULTS = (
     "dataset_id melody_id note_id information_content",
     "piece region tonic confidence",  # keys
     "piece ami ami_shuffled",
+    "piece tonic_source confidence pentatonic",
+    "piece root quality numeral",  # chords
     "mode degree return_time structural",  # modes
     "piece label final mode",
     "mode other rotation divergence",

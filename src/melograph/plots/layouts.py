@@ -29,6 +29,7 @@ GraphPlot = Literal["network", "table"]
 MOST_PANELS = 12
 # Entropy, divergence and clustering, which fill one row.
 _LEADING_MEASURES = MAIN_MEASURES[:3]
+_ROLL_SIZE = (11, 3.2)
 
 
 def figure(
@@ -43,9 +44,9 @@ def figure(
     Parameters
     ----------
     result : table, Graphs, Comparison, Modes or Evaluation
-        A Polars or pandas table from `analyze`, `analyze_windows`, `order_profile`, `surprisal` or
+        A Polars or pandas table from `analyze`, `analyze_windows`, `order_profile`, `surprisal`, `chords` or
         `keys(per_note=True)`; or the result of `graph`, `compare`, `modes` or `classify`. A corpus or its path is
-        drawn as its graphs. Graphs and piano rolls have a panel each, for up to 12.
+        drawn as its graphs. Graphs, piano rolls and chord charts have a panel each, for up to 12.
     plot : "network" or "table", optional
         For graphs: draw nodes and arrows (the default), or the 12 x 12 table.
     corpus : Corpus or path, optional
@@ -101,25 +102,31 @@ def _of_table(table: pl.DataFrame) -> Figure:
         raise MelographError("the table has no rows, so there is nothing to draw")
     columns = set(table.columns)
     if {"pitch", "information"} <= columns:
-        return _rolls(table, mg.plot_surprisal)
+        return _by_piece(table, mg.plot_surprisal, _ROLL_SIZE)
     if {"pitch", "region"} <= columns:
-        return _rolls(table, mg.plot_keys)
+        return _by_piece(table, mg.plot_keys, _ROLL_SIZE)
+    if {"root", "numeral"} <= columns:
+        from melograph.plots.chords import chart_size
+
+        return _by_piece(table, mg.plot_chords, chart_size(table["piece"].value_counts()["count"].sort()[-1]))
     if {"memory", "bits"} <= columns:
         return panels([partial(mg.plot_profile, table, name) for name in ("bits", "revisit_rate", "nodes")])
     if set(_LEADING_MEASURES) <= columns:
         return _of_measures(table)
     raise UsageError(
-        "this table has no figure; those of analyze, analyze_windows, order_profile, surprisal, "
+        "this table has no figure; those of analyze, analyze_windows, order_profile, surprisal, chords, "
         "and keys with `per_note` do"
     )
 
 
-def _rolls(table: pl.DataFrame, plot: Callable[[pl.DataFrame, Axes], object]) -> Figure:
-    """A piano roll for each piece, one above the other."""
+def _by_piece(
+    table: pl.DataFrame, plot: Callable[[pl.DataFrame, Axes], object], size: tuple[float, float]
+) -> Figure:
+    """A panel of `size` inches for each piece, one above the other."""
     pieces = table.partition_by("piece")
     if len(pieces) > MOST_PANELS:
         raise MelographError(f"a figure holds up to {MOST_PANELS} pieces, not {len(pieces)}")
-    return panels([partial(plot, notes) for notes in pieces], columns=1, size=(11, 3.2))
+    return panels([partial(plot, notes) for notes in pieces], columns=1, size=size)
 
 
 def _of_measures(table: pl.DataFrame) -> Figure:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.patches import Patch
 from matplotlib.ticker import MultipleLocator
 
@@ -14,7 +15,7 @@ from melograph._util.arrays import Array, changes
 from melograph._util.errors import MelographError
 from melograph._util.frames import Frame
 from melograph.corpus.spelling import key_name
-from melograph.plots.canvas import axes_or_new, colour_of, drawable, plain
+from melograph.plots.canvas import COLOURS, axes_or_new, colour_of, drawable, plain
 from melograph.theory.pitches import parse_note_name, pitch_name
 
 _NOTE_COLUMNS = ("piece", "pitch", "name", "onset", "duration", "seconds", "bar")
@@ -30,6 +31,8 @@ _MOST_BITS = 8
 _NARROWEST_NAMED = 1 / 40
 # The share of the height that is added at the top for those names.
 _HEADROOM = 0.07
+# Each time round the palette, its colours move towards white (1) or black (0) by some share.
+_SHADES = ((0, 0), (1, 0.55), (0, 0.45), (1, 0.8))
 
 
 class _Times(NamedTuple):
@@ -139,14 +142,30 @@ def plot_keys(notes: Frame, axes: Axes | None = None) -> Axes:
     table = drawable(notes, *_NOTE_COLUMNS, "tonic_name", "mode")
     axes = axes_or_new(axes, _SIZE)
     names = table.select(key=key_name()).to_series()
-    commonest_first = names.value_counts().sort("count", "key", descending=True)["key"]
-    colours = {name: colour_of(place) for place, name in enumerate(commonest_first)}
+    colours = key_colours(names)
     _roll(table, axes).set_facecolor([colours[name] for name in names])
     _shade_regions(names, _times(table).start, colours, axes)
-
-    swatches = [Patch(color=colour, label=name) for name, colour in colours.items()]
-    axes.legend(handles=swatches, frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
+    key_legend(colours, axes)
     return axes
+
+
+def key_colours(names: pl.Series) -> dict[str, str]:
+    """A colour for each of these keys, the commonest first."""
+    commonest_first = names.alias("key").value_counts().sort("count", "key", descending=True)["key"]
+    return {name: _own_colour(place) for place, name in enumerate(commonest_first)}
+
+
+def _own_colour(place: int) -> str:
+    """The palette, and then shades of it, so that no two keys look the same."""
+    towards, share = _SHADES[place // len(COLOURS) % len(_SHADES)]
+    red, green, blue = (1 - share) * np.array(to_rgb(colour_of(place))) + share * towards
+    return to_hex((red, green, blue))
+
+
+def key_legend(colours: dict[str, str], axes: Axes, opacity: float = 1) -> None:
+    """Name the colours of `key_colours`, to the right of the axes."""
+    swatches = [Patch(color=colour, alpha=opacity, label=name) for name, colour in colours.items()]
+    axes.legend(handles=swatches, frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
 
 
 def _shade_regions(names: pl.Series, starts: Array, colours: dict[str, str], axes: Axes) -> None:

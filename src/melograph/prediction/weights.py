@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cache
-from importlib.resources import files
 
 import numpy as np
 
 from melograph._util.arrays import Array
 from melograph.choices import Given
+from melograph.models.weights import shipped
 from melograph.prediction.experts import Expert
 from melograph.prediction.mixture_kernel import EXPERT_WEIGHTS, HABIT_WEIGHTS
 
@@ -42,8 +42,7 @@ def flat(blocks: dict[str, list[float]], experts: Sequence[Expert]) -> Array:
 @cache
 def _shipped(given: Given) -> dict[str, Array]:
     """Each block has two rows, the weights and their inertia, as `scripts/fit_mixture.py` learns them."""
-    with files("melograph.models").joinpath(f"mixture-{given}.npz").open("rb") as file:
-        return dict(np.load(file, allow_pickle=False))
+    return shipped(f"mixture-{given}")
 
 
 def starting_weights(experts: Sequence[Expert], given: Given) -> tuple[Array, Array]:

@@ -95,7 +95,7 @@ def _tables(
     degrees = mg.graph(corpus, preset="melody")
     return {
         "notes": _notes(written, surprisal),
-        "regions": mg.keys(written).select("piece", key, _ONSET_AS_DRAWN, "bar", "last_bar"),
+        "regions": mg.keys(corpus).select("piece", key, _ONSET_AS_DRAWN, "bar", "last_bar"),
         "edges": networks.edges().select("piece", "source", "target", "count"),
         "degrees": degrees.edges().select("piece", "source", "target", "probability"),
         "course": _courses(written, jobs),

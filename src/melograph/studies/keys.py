@@ -3,14 +3,10 @@
 from functools import partial
 from typing import TYPE_CHECKING, get_args
 
-import numpy as np
 import polars as pl
 
 import melograph as mg
-from melograph._util.workers import thread_map
 from melograph.choices import KeyMethod
-from melograph.corpus.order import id_order
-from melograph.stats.folds import assign_folds
 from melograph.studies.study import Claim, Panel, Study, judged
 from melograph.tonal_analysis.scoring import SCORES
 
@@ -18,8 +14,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 HAS_FIGURES = True
-# With so few analyses, each tracker should learn from nearly all of them.
-FOLDS = 10
 # The essay's range of AMI at order 2, and what we take for its "about 0".
 _PUBLISHED_LOW = 0.16
 _PUBLISHED_HIGH = 0.32
@@ -33,7 +27,7 @@ def reproduce(*, seed: int = 0, jobs: int | None = None) -> Study:
     scores = {
         "communities, order 1": mg.score_keys(annotations, method="communities", order=1, seed=seed),
         "communities, order 2": mg.score_keys(annotations, method="communities", order=2, seed=seed),
-        "tracker, cross-validated": cross_validated(annotations, seed, jobs),
+        "tracker": mg.score_keys(annotations, seed=seed),
     }
     means = pl.concat(_means_by_label(table, method) for method, table in scores.items())
     means = means.sort("label", maintain_order=True)
@@ -43,21 +37,6 @@ def reproduce(*, seed: int = 0, jobs: int | None = None) -> Study:
     claims = _claims(means.filter(label="bach"))
     return Study(
         "Key regions from graphs", claims, [_NOTE], {"Means over pieces": means}, {"Key regions": panels}
-    )
-
-
-def cross_validated(annotations: mg.Annotations, seed: int, jobs: int | None) -> pl.DataFrame:
-    """`score_keys`, with each piece tracked by tables fitted to the other folds."""
-    rank_by_id = np.argsort(id_order(annotations.corpus.pieces["piece"]))
-    fold = assign_folds(rank_by_id, FOLDS)
-
-    def fitted_without(held_out: int) -> mg.Tracker:
-        return mg.train_tracker(annotations[fold != held_out])
-
-    trackers = thread_map(fitted_without, range(fold.max() + 1), jobs)
-    return pl.concat(
-        mg.score_keys(annotations[fold == held_out], seed=seed, tracker=tracker)
-        for held_out, tracker in enumerate(trackers)
     )
 
 

@@ -15,6 +15,7 @@ from melograph._util.errors import UsageError, check_choice, refuse
 from melograph._util.files import PathLike
 from melograph.choices import StudyName
 from melograph.io.inputs import CorpusLike
+from melograph.notices import saying_once
 from melograph.plots.folder import figure_folder
 from melograph.studies.study import Study
 
@@ -65,7 +66,8 @@ def reproduce(
     options = {"scores": scores, "networks": networks, "by": by}
     check_options(study, figures, figure_format, **options)
     given = {name: value for name, value in options.items() if value is not None}
-    result: Study = _module(study).reproduce(seed=seed, jobs=jobs, **given)
+    with saying_once():  # a study goes over the same pieces many times
+        result: Study = _module(study).reproduce(seed=seed, jobs=jobs, **given)
 
     folder = figure_folder(figures, figure_format)
     if folder is not None:

@@ -43,6 +43,8 @@ _V1_OTHERS: list[tuple[str, Figures, range, LinesName]] = [
     ("over-bass", Figures("semitones over the bass", (1, 2, 3)), range(12), "melody"),
 ]
 _V1_FEATURES = {"pitch": _V1_PITCH, "full": _V1_PITCH + _V1_OTHERS}
+# Its first-order table was of degrees above the tonic that a key profile finds.
+_V1_DEGREE = "profile-degree"
 # Version 1 gave every value of a figure a whole byte of its code.
 _V1_BASE = 256
 
@@ -70,7 +72,8 @@ def stored_features(header: dict[str, Any], keys: Array) -> tuple[FeatureSet, Ar
 def _from_version_1(name: str, keys: Array) -> tuple[FeatureSet, Array]:
     """The blocks that a name stood for, and the keys recoded. Their order, and so the columns, stay."""
     if name == FIRST_ORDER.name:
-        return FIRST_ORDER, keys
+        blocks = [block._replace(view=_V1_DEGREE) for block in FIRST_ORDER.blocks]
+        return FeatureSet(name, tuple(blocks)), keys
 
     blocks = [block for family in _V1_FEATURES[name] for block in blocks_of(*family)]
     recoded = []

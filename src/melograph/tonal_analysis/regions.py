@@ -19,7 +19,8 @@ from melograph.features.lines import melodies
 from melograph.graphs.build import MAX_ORDER
 from melograph.io.inputs import CorpusLike, as_corpus
 from melograph.tonal_analysis.communities import keys_of_modules, modules_of_notes
-from melograph.tonality.home import MODES
+from melograph.tonality.hearing import local_keys, mode_names, plain_modes
+from melograph.tonality.home import home_keys, key_numbers
 from melograph.tonality.tracker import Tracker, as_tracker
 
 # At order 1 a melody's graph shows no keys, and at higher orders it is nearly a path.
@@ -68,11 +69,11 @@ class KeyFinder:
             raise UsageError(f"`order` must be from 1 to {MAX_ORDER}, not {order}")
         return cls(None, order)
 
-    def partition(self, corpus: Corpus, seed: int) -> Partition:
+    def partition(self, corpus: Corpus, seed: int, jobs: int | None = None) -> Partition:
         """The tracker labels every note, and communities those of the melody."""
         if self.tracker is not None:
             rows = corpus.time_order()
-            key, confidence = self.tracker.track(corpus)
+            key, confidence = local_keys(corpus, self.tracker, jobs)
             return Partition(rows, key[rows], key[rows], confidence[rows])
         lines = melodies(corpus)
         module = modules_of_notes(lines, self.order, seed)
@@ -87,6 +88,7 @@ def keys(
     tracker: Tracker | PathLike | None = None,
     per_note: bool = False,
     seed: int = 0,
+    jobs: int | None = None,
 ) -> pl.DataFrame:
     """The key regions of each piece.
 
@@ -94,7 +96,7 @@ def keys(
     ----------
     corpus : Corpus, path or table of notes
     method : "tracker" or "communities"
-        "tracker" follows the key of all notes from beat to beat. "communities" groups the melody's notes by the
+        "tracker" gives every note the key that `chords` hears it in. "communities" groups the melody's notes by the
         Infomap module of their node, and names each module by the key profile that fits it best.
     order : int, optional
         For communities: how many notes a node remembers; 2 by default.
@@ -104,6 +106,8 @@ def keys(
         Give a row for each note, not for each region.
     seed : int
         For Infomap's search.
+    jobs : int, optional
+        Cores to use; all by default.
 
     Returns
     -------
@@ -111,7 +115,8 @@ def keys(
         A row for each stretch of notes in one region, with `tonic` (0 is C), `tonic_name` and `mode`; where it starts
         (`onset` in quarter notes, `seconds`, `bar`, `beat`); its `last_bar`; and its number of `notes`. `region` counts
         from 0 in each piece; with communities it is the module, which may recur. `confidence` is the mean over the
-        notes of the key's probability, and is null with communities.
+        notes of the key's probability, and is null with communities. `home` marks the regions in the piece's home
+        key, which the tracker always gives one, and whose mode may be a church mode.
 
     Examples
     --------
@@ -121,34 +126,42 @@ def keys(
     """
     finder = KeyFinder.of(method, order, tracker)
     corpus = as_corpus(corpus)
-    found = finder.partition(corpus, seed)
+    found = finder.partition(corpus, seed, jobs)
     # Runs of notes in one group, numbered through the whole corpus.
     stretch = np.cumsum(changes(corpus.notes.owners[found.rows], found.group)) - 1
-    notes = _note_table(corpus, found, stretch, region=stretch if method == "tracker" else found.group)
+    notes = _note_table(corpus, found, stretch, method)
     return notes if per_note else _region_table(notes, stretch)
 
 
-def _note_table(corpus: Corpus, found: Partition, stretch: Array, region: Array) -> pl.DataFrame:
+def _note_table(corpus: Corpus, found: Partition, stretch: Array, method: KeyMethod) -> pl.DataFrame:
     notes = located_notes(corpus, found.rows)
+    owners = corpus.notes.owners[found.rows]
     # The names go last, after the numbers.
     note_name = notes.drop_in_place("name")
+    is_tracked = method == "tracker"
     notes = notes.with_columns(
-        region=region,
+        region=stretch if is_tracked else found.group,
         tonic=found.key % 12,
-        mode=pl.Series(MODES)[found.key // 12],
+        mode=mode_names(corpus, owners, found.key) if is_tracked else plain_modes(found.key),
         confidence=found.confidence,
         name=note_name,
-        tonic_name=_tonic_names(corpus, found, stretch),
+        tonic_name=class_names(tonic_spellings(corpus, found.rows, found.key, stretch)),
+        home=found.key == key_numbers(home_keys(corpus))[owners],
     )
     within_piece = pl.col("region") - pl.col("region").min().over("piece")
     return notes.with_columns(within_piece).fill_nan(None)
 
 
-def _tonic_names(corpus: Corpus, found: Partition, stretch: Array) -> pl.Series:
-    """Each stretch's tonic as its own notes spell it, so that one piece may have both C# minor and Db major."""
-    pitch = corpus.notes["pitch"][found.rows]
-    usual = usual_spellings(stretch, int(stretch[-1]) + 1, pitch, spellings_of(corpus, found.rows))
-    return class_names(usual[stretch, found.key % 12])
+def tonic_spellings(corpus: Corpus, rows: Array, key: Array, stretch: Array) -> Array:
+    """For some notes, each with its key and its stretch of that key, the tonic as the stretch's own notes spell it.
+
+    So one piece may have both C# minor and Db major.
+    """
+    usual = usual_spellings(
+        stretch, int(stretch[-1]) + 1, corpus.notes["pitch"][rows], spellings_of(corpus, rows)
+    )
+    spellings: Array = usual[stretch, key % 12]
+    return spellings
 
 
 def _region_table(notes: pl.DataFrame, stretch: Array) -> pl.DataFrame:
@@ -158,5 +171,6 @@ def _region_table(notes: pl.DataFrame, stretch: Array) -> pl.DataFrame:
         notes=pl.len(),
         confidence=pl.mean("confidence"),
         tonic_name=pl.col("tonic_name").first(),
+        home=pl.col("home").first(),
     )
     return regions.drop("stretch")

@@ -13,7 +13,7 @@ from melograph._util.files import PathLike
 from melograph._util.seeds import generator
 from melograph.choices import KeyMethod
 from melograph.corpus.corpus import Corpus
-from melograph.io.annotations.pairing import Annotations
+from melograph.io.annotations.pairing import Annotations, beside_the_report
 from melograph.theory.profiles import N_KEYS
 from melograph.tonal_analysis.regions import KeyFinder, Partition
 from melograph.tonality.fitting import check_annotations
@@ -46,7 +46,7 @@ def score_keys(
     annotations : Annotations
         From `read_annotations` or `built_in_annotations`.
     method, order, tracker
-        As in `keys`. The shipped tracker was fitted to the built-in annotations, and so is flattered by them.
+        As in `keys`.
     seed : int
         For the shuffle, and for Infomap's search.
 
@@ -78,18 +78,13 @@ def score_keys(
     rows = [_scores(one, other, method) for one, other in zip(real, by_chance, strict=True)]
 
     scores = pl.DataFrame(rows, {"analyst_keys": pl.Int64} | dict.fromkeys(SCORES, pl.Float64))
-    table = corpus.pieces.select("piece", "label").hstack(scores)
-    # The report also has the analyses that did not fit.
-    table = table.join(annotations.report, on="piece", how="right", maintain_order="right")
     reason = (
-        pl.when(~pl.col("fits"))
-        .then(pl.lit("the analysis does not fit the score"))
-        .when(pl.col("analyst_keys") == 0)
+        pl.when(pl.col("analyst_keys") == 0)
         .then(pl.lit("the analyst gives none of these notes a key"))
         .when(pl.col("analyst_keys") == 1)
         .then(pl.lit("no AMI: the analyst hears one key"))
     )
-    return table.select("piece", pl.exclude("piece"), reason=reason)
+    return beside_the_report(annotations, scores, reason)
 
 
 def shuffled(corpus: Corpus, seed: int) -> Corpus:

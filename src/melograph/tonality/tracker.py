@@ -1,122 +1,72 @@
-"""The key tracker: tonic-relative tables, rotated through the 24 keys and chained beat by beat.
-
-It is a conditional random field. `evidence.py` says what it hears, `tables.py` how its weights are laid out,
-`tracker_kernel.py` how the chain is summed, and `fitting.py` how the weights are found.
-"""
+"""The key tracker: how the network's evidence becomes regions of key."""
 
 from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache
 from importlib.resources import files
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from melograph._util.arrays import Array
-from melograph._util.errors import UsageError, check_choice
+from melograph._util.errors import UsageError
 from melograph._util.files import PathLike
-from melograph._util.workers import batches
 from melograph.io.archive import read_archive, write_archive
-from melograph.io.inputs import CorpusLike, as_corpus
-from melograph.theory.profiles import N_KEYS
-from melograph.tonality.evidence import Evidence
-from melograph.tonality.tables import (
-    CHANGES_BY_LENGTH,
-    EMPHASIS_BY_LENGTH,
-    KEY_CHANGES,
-    N_WEIGHTS,
-    change_places,
-    column_places,
-    places_by_name,
-)
-from melograph.tonality.tracker_kernel import best_path, forward_backward
+from melograph.tonality.chain import best_path
+from melograph.tonality.evidence import log_shares, moved
 
-# 1 for each pair of different keys. Staying in a key has a log potential of 0.
-IS_CHANGE = 1 - np.eye(N_KEYS)
-# A change of key is reported only if it is expected to put more than so many further steps right.
-_CHANGE_COST = 0.5
-# No key falls further behind the best in one step, so that none has its odds rounded to zero.
-_LOWEST_LOG_ODDS = -200
-# Pieces are tracked in batches of about so many notes, which bounds the memory.
-_NOTES_A_BATCH = 200_000
 _FILE_KIND = "tracker"
 _FILE_VERSION = 1
+_KEYS = np.arange(24)
+# The cost of a change is stated for a piece of so many steps, and goes with length between these factors.
+_USUAL_STEPS = 512
+_SCALES = (0.25, 2)
+# Added to the home key's probability where it needs a region, so that doubling it always leads to one.
+_LEAST_CHANCE = 1e-9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tracker:
-    """A model of local keys. `train_tracker` fits one, and `keys` and `score_keys` use it.
+    """An analyst's habits in naming keys. `train_tracker` fits them, and `keys`, `chords` and `score_keys` use them.
+
+    Analysts hear the same harmony but differ in how readily they call it a new key. A tracker holds that much, and the
+    shipped network does the hearing.
 
     Attributes
     ----------
-    weights : array of float
-        All its numbers in one vector, whose layout may change between versions. `tables` gives them by name.
+    sharpness : float
+        The factor on the network's log odds that makes its probabilities honest.
+    nearness : array of float, shape (2, 24)
+        For a home key in major and in minor, the log odds added to each major and each minor key, by the semitones
+        from the home tonic to its own.
+    change_cost : float
+        A change of key must put so many more chords in the right key, in expectation, to be made. That is in a piece of
+        about 64 bars. Analysts hear keys on the scale of the piece, so a chorale needs fewer, and a sonata up to twice as many.
 
     Examples
     --------
-    >>> major, minor = shipped_tracker().tables["last"]
-    >>> int(major.argmax())  # a piece in major tends to end with its tonic in the bass
-    0
+    >>> shipped_tracker().nearness.shape
+    (2, 24)
     """
 
-    weights: Array
+    sharpness: float
+    nearness: Array
+    change_cost: float
 
     def __post_init__(self) -> None:
-        if np.shape(self.weights) != (N_WEIGHTS,) or not np.isfinite(self.weights).all():
-            raise UsageError(f"a tracker needs {N_WEIGHTS} finite weights")
+        is_finite = np.isfinite([self.sharpness, self.change_cost, *np.ravel(self.nearness)]).all()
+        if np.shape(self.nearness) != (2, 24) or not is_finite or self.change_cost < 0:
+            raise UsageError(
+                "a tracker needs finite numbers, 2 x 24 of nearness, and a cost that is not negative"
+            )
 
     def __repr__(self) -> str:
-        return f"<Tracker: {', '.join(self.tables)}>"
-
-    @property
-    def tables(self) -> dict[str, Array]:
-        """A copy of the weights, by name. They are log odds.
-
-        A table of evidence has shape (2, rows, 12): major and minor, and a column for each degree. "key changes" has
-        shape (2, 2, 12): the mode left, the mode reached, and the semitones by which the tonic rises. "changes by
-        length" and "emphasis by length" are single numbers.
-
-        Examples
-        --------
-        >>> shipped_tracker().tables["bass steps"].shape
-        (2, 12, 12)
-        """
-        return {name: np.array(self.weights[places]) for name, places in places_by_name().items()}
-
-    @classmethod
-    def from_tables(cls, tables: Mapping[str, ArrayLike]) -> Tracker:
-        """A tracker with these weights.
-
-        Parameters
-        ----------
-        tables : dict of arrays
-            As `tables` gives them. One that is left out has no weight.
-
-        Returns
-        -------
-        Tracker
-
-        Examples
-        --------
-        >>> deaf_to_cadences = Tracker.from_tables(shipped_tracker().tables | {"cadences": np.zeros((2, 1, 12))})
-        >>> bool(deaf_to_cadences.tables["cadences"].any())
-        False
-        """
-        weights = np.zeros(N_WEIGHTS)
-        for name, values in tables.items():
-            check_choice("table", name, places_by_name())
-            places = places_by_name()[name]
-            if np.shape(values) != places.shape:
-                raise UsageError(f"the table {name!r} must have shape {places.shape}, not {np.shape(values)}")
-            weights[places] = values
-        return cls(weights)
+        return f"<Tracker: a change of key costs {self.change_cost:g} chords>"
 
     def save(self, path: PathLike) -> None:
-        """Write the tracker to a file, with its tables by name.
+        """Write the tracker to a file, which holds only numbers and their names.
 
         Parameters
         ----------
@@ -124,18 +74,17 @@ class Tracker:
 
         Examples
         --------
-        >>> import tempfile
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     shipped_tracker().save(f"{folder}/keys.model")
-        ...     np.array_equal(Tracker.load(f"{folder}/keys.model").weights, shipped_tracker().weights)
-        True
+        >>> Tracker(1.0, np.zeros((2, 24)), change_cost=8).save("keys.model")
+        >>> Tracker.load("keys.model")
+        <Tracker: a change of key costs 8 chords>
         """
-        tables = self.tables
-        write_archive(path, _FILE_KIND, _FILE_VERSION, {"tables": list(tables)}, tables)
+        header = asdict(self)
+        arrays = {"nearness": header.pop("nearness")}
+        write_archive(path, _FILE_KIND, _FILE_VERSION, header, arrays)
 
     @classmethod
     def load(cls, path: PathLike) -> Tracker:
-        """Read a tracker that `save` wrote. The file holds only numbers and names, and can run no code.
+        """Read a tracker that `save` wrote.
 
         Parameters
         ----------
@@ -147,96 +96,51 @@ class Tracker:
 
         Examples
         --------
-        >>> import tempfile
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     Tracker.from_tables({"changes by length": -2}).save(f"{folder}/keys.model")
-        ...     float(Tracker.load(f"{folder}/keys.model").tables["changes by length"])
-        -2.0
+        >>> shipped_tracker().save("keys.model")
+        >>> Tracker.load("keys.model").sharpness == shipped_tracker().sharpness
+        True
         """
         with read_archive(path, _FILE_KIND, _FILE_VERSION) as (header, arrays):
-            return cls.from_tables({name: arrays[name] for name in header["tables"]})
-
-    def track(self, corpus: CorpusLike) -> tuple[Array, Array]:
-        """The key of every note. `keys` gives the same as a table.
-
-        Parameters
-        ----------
-        corpus : Corpus, path or table of notes
-
-        Returns
-        -------
-        keys : array of int, shape (notes,)
-            For each row of `corpus.notes`: 0 to 11 for the major keys from C, and 12 to 23 for the minor.
-        probabilities : array of float, shape (notes,)
-            The probability of that key at that note, given the whole piece.
-
-        Examples
-        --------
-        >>> import polars as pl
-        >>> g_major = pl.DataFrame({"onset": range(8), "duration": 1, "pitch": [67, 69, 71, 72, 74, 76, 78, 79]})
-        >>> shipped_tracker().track(g_major)[0].tolist()
-        [7, 7, 7, 7, 7, 7, 7, 7]
-        """
-        corpus = as_corpus(corpus)
-        keys = []
-        probabilities = []
-        for batch in batches(corpus.notes.sizes, _NOTES_A_BATCH):
-            evidence = Evidence.of(corpus[batch])
-            posterior, _ = key_probabilities(self.weights, evidence)
-            key = best_path(posterior, evidence.offsets, _CHANGE_COST)[evidence.step_of_note]
-            keys.append(key)
-            probabilities.append(posterior[evidence.step_of_note, key])
-        return np.concatenate(keys), np.concatenate(probabilities)
+            return cls(float(header["sharpness"]), arrays["nearness"], float(header["change_cost"]))
 
 
-def emphasis(weights: Array, evidence: Evidence) -> Array:
-    """Shape (steps, 1): how much each step counts. Analysts hear a key in fewer beats where a piece is short."""
-    factors: Array = np.exp(weights[EMPHASIS_BY_LENGTH] * evidence.log_length_by_step())
-    return factors[:, None]
+def key_chances(tracker: Tracker, log_odds: Array, home: int) -> Array:
+    """Shape (steps, 24): the probability of each key. The home key counts from the same origin as the others."""
+    nearness = tracker.nearness[home // 12, moved(_KEYS, -home)]
+    chances: Array = np.exp(log_shares(tracker.sharpness * log_odds + nearness))
+    return chances
 
 
-def key_scores(weights: Array, evidence: Evidence) -> Array:
-    """Shape (steps, keys): the log potential of each key, from each step's own evidence."""
-    scores: Array = evidence.features @ weights[column_places()] * emphasis(weights, evidence)
-    return scores
-
-
-def key_probabilities(weights: Array, evidence: Evidence, push: Array | float = 0) -> tuple[Array, Array]:
-    """Sum over every path through the keys.
+def key_path(chances: Array, first_steps: Array, home: int, change_cost: float) -> Array:
+    """The key of each chord. The path is right at most steps, in expectation, and has a region in the home key.
 
     Parameters
     ----------
-    weights : array of float, shape (weights,)
-    evidence : Evidence
-    push : array of float, shape (steps, keys), optional
-        Added to the log potentials. Fitting finds its gradient so.
-
-    Returns
-    -------
-    posterior : array of float, shape (steps, keys)
-        Each row sums to 1.
-    expected_moves : array of float, shape (pieces, keys, keys)
-        How often each piece is expected to go from each key to each.
+    chances : array of float, shape (steps, 24)
+    first_steps : array of int, shape (chords,)
+        Where each chord begins. Keys change only there.
+    home : int
+    change_cost : float
     """
-    by_length = weights[CHANGES_BY_LENGTH] * evidence.log_length[:, None, None]
-    move_odds = np.exp((weights[KEY_CHANGES][change_places()] + by_length) * IS_CHANGE)
-    scores = key_scores(weights, evidence) + push
-    key_odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), _LOWEST_LOG_ODDS))
-
-    posterior = np.empty(key_odds.shape)
-    expected_moves = np.zeros(move_odds.shape)
-    forward_backward(key_odds, evidence.offsets, move_odds, posterior, expected_moves)
-    return posterior, expected_moves
+    gains = np.add.reduceat(chances, first_steps).astype(np.float64)
+    lengths = np.diff(first_steps, append=len(chances))
+    scale = np.clip(len(chances) / _USUAL_STEPS, *_SCALES)
+    costs = np.full(len(gains), change_cost * scale * lengths.mean())
+    path = best_path(gains, costs)
+    # If need be the home key is favoured, more and more, so that its region lies where it is likeliest.
+    while not (path == home).any():
+        gains[:, home] = 2 * (gains[:, home] + _LEAST_CHANCE * lengths)
+        path = best_path(gains, costs)
+    return path
 
 
 @cache
 def shipped_tracker() -> Tracker:
-    """The tracker that `scripts/train_tracker.py` fits. `models/tracker.manifest.json` says from what."""
-    tables = json.loads(files("melograph.models").joinpath("tracker.json").read_text("ascii"))
-    tracker = Tracker.from_tables(tables)
-    # Every caller shares this one object.
-    tracker.weights.flags.writeable = False
-    return tracker
+    """The tracker that `scripts/tonality/fit.py` fits, on pieces that the network did not learn from."""
+    fields = json.loads(files("melograph.models").joinpath("tracker.json").read_text("ascii"))
+    nearness = np.array(fields.pop("nearness"))
+    nearness.flags.writeable = False  # every caller shares this one object
+    return Tracker(nearness=nearness, **fields)
 
 
 def as_tracker(tracker: Tracker | PathLike | None) -> Tracker:

@@ -24,8 +24,10 @@ _LONG_REST = 24  # in mean steps: about three bars
 _SHORTEST_SONG = 100
 # Log-odds above which a note is taken. F1 peaks a little below even odds.
 _LEAST_ODDS = -0.3
-# A line is nearly a track if they have this share of the notes of each in common.
+# A line is nearly a track if the track has the first share of its notes, and it has the second of the track's.
 _NEARLY = 0.85
+_MOST_OF_A_TRACK = 0.7
+_MOST_DOUBLINGS = 3
 _KEYBOARDS = (
     *range(PROGRAMS["piano"], PROGRAMS["celesta"]),
     *range(PROGRAMS["drawbar organ"], PROGRAMS["accordion"]),
@@ -75,12 +77,18 @@ def _whole_track(texture: Texture, line: Array) -> Array:
     """In place of a played line that is nearly one track of several, exactly that track's top notes."""
     if not texture.step_seconds or len(texture.part_traits) == 1:
         return line
+    # Pitch classes are compared, since a line may wander between two tracks that double the tune in octaves.
+    class_in_line = np.full(texture.step[-1] + 1, -1)
+    class_in_line[texture.step[line]] = texture.pitch[line] % 12
+    agrees = texture.pitch % 12 == class_in_line[texture.step]
     taken = np.bincount(texture.part[line])
-    track = np.flatnonzero(texture.part == taken.argmax())
-    if taken.max() < _NEARLY * max(len(line), len(track)):
-        return line
-    tops: Array = track[np.roll(changes(texture.step[track]), -1)]
-    return tops
+    for part in np.argsort(-taken, kind="stable")[:_MOST_DOUBLINGS]:
+        track = np.flatnonzero(texture.part == part)
+        tops: Array = track[np.roll(changes(texture.step[track]), -1)]
+        n_shared = np.count_nonzero(agrees[tops])
+        if n_shared >= _NEARLY * len(line) and n_shared >= _MOST_OF_A_TRACK * len(track):
+            return tops
+    return line
 
 
 def _best_of_steps(step: Array, odds: Array) -> Array:

@@ -6,7 +6,6 @@ which carries a phrase's worth of context.
 """
 
 from functools import cache
-from importlib.resources import files
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from melograph._util.arrays import Array, distinct
 from melograph._util.jit import helper, kernel
 from melograph.features.melody.cues import NO_NOTE, describe
 from melograph.features.melody.texture import Texture
+from melograph.models.weights import shipped
 
 # The outputs: the note is in the tune of a song; it is in the line that leads for the moment; the piece is a song.
 TUNE, LEADING, SONG = range(3)
@@ -31,8 +31,7 @@ Weights = dict[str, Array]
 @cache
 def shipped_weights() -> Weights:
     """The arrays of `models/melody.npz`, with matrices turned to multiply from the right."""
-    with files("melograph.models").joinpath("melody.npz").open("rb") as file, np.load(file) as stored:
-        return {name: np.ascontiguousarray(stored[name].T, np.float32) for name in stored.files}
+    return {name: np.ascontiguousarray(values.T, np.float32) for name, values in shipped("melody").items()}
 
 
 def log_odds(texture: Texture, weights: Weights) -> Array:

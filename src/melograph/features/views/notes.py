@@ -42,9 +42,9 @@ def _degree(lines: Lines) -> Array:
 
 
 def _local_degree(lines: Lines) -> Array:
-    from melograph.tonality.tracker import shipped_tracker
+    from melograph.tonality.hearing import local_keys
 
-    keys, _ = shipped_tracker().track(lines.corpus)
+    keys, _ = local_keys(lines.corpus)
     degree: Array = (lines.pitch - keys[lines.rows]) % 12
     return degree
 

@@ -1,7 +1,8 @@
-"""Views of relative length, which know no tempo, no note value and no metre."""
+"""Views of length: as note values, and relative to each other, which knows no tempo and no metre."""
 
 from __future__ import annotations
 
+from fractions import Fraction
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,6 +26,21 @@ _GREATEST_CHANGE = 4
 _N_LENGTHS = 2 * _LONGEST + 1
 _N_CHANGES = 2 * _GREATEST_CHANGE + 1
 _OCTAVE = 12
+# The lengths that `rhythm` tells apart, in quarter notes: plain, dotted and triplet values, and whole and half beats.
+# Any other, as in a performance, counts as the nearest.
+_NOTE_VALUES = sorted(
+    {Fraction(2) ** power * kind for power in range(-4, 4) for kind in (1, Fraction(3, 2), Fraction(4, 3))}
+    | {Fraction(halves, 2) for halves in range(1, 9)}
+    | {Fraction(5, 4), Fraction(7, 4), Fraction(5), Fraction(7), Fraction(16)}
+)
+
+
+def _note_value(lines: Lines) -> Array:
+    onset = lines.step_onsets()
+    gap = np.where(lines.is_last, lines.corpus.quarters("duration", lines.rows), np.roll(onset, -1) - onset)
+    values = np.array(_NOTE_VALUES, float)
+    halfway = np.sqrt(values[:-1] * values[1:])
+    return np.searchsorted(halfway, gap)
 
 
 def _length(lines: Lines) -> Array:
@@ -68,6 +84,16 @@ def _contour_with_length_in_words(value: int) -> str:
     return f"{CONTOURS[contour]} {_times(length - _LONGEST)}"
 
 
+register(
+    View(
+        name="rhythm",
+        meaning="the time to the line's next note, in quarter notes",
+        values=_note_value,
+        alphabet=range(len(_NOTE_VALUES)),
+        display=lambda value: str(_NOTE_VALUES[value]),
+        shown_in_words=True,
+    )
+)
 LENGTH = register(
     View(
         name="length",

@@ -92,6 +92,10 @@ class View:
         Whether the values are the 12 pitch classes or degrees, which lie on a circle.
     uses_home_key : bool
         Whether values depend on the piece's tonic, which results then show.
+    of_all_parts : bool
+        Whether its events are drawn from all the parts together, so that there is no choice of lines.
+    shown_in_words : bool
+        Whether tables give the words for a value, since the number is only a code.
     pitch_only : bool
         Whether values depend on nothing but the line's own pitches.
     figures : Figures, optional
@@ -117,6 +121,8 @@ class View:
     transposes: bool = False
     octave_free: bool = False
     uses_home_key: bool = False
+    of_all_parts: bool = False
+    shown_in_words: bool = False
     pitch_only: bool = False
     figures: Figures | None = None
     expectation: Expectation | None = None
@@ -129,6 +135,8 @@ class View:
 
     def in_words(self, values: list[int], spellings: list[int] | None = None) -> str:
         """A run of values as text. `spellings` are those of the 12 pitch classes, from C."""
+        if self.shown_in_words:  # its tables hold the words already
+            return self.separator.join(map(str, values))
         if self.spelled and spellings:
             return self.separator.join(self.spelled(value, spellings[value % 12]) for value in values)
         return self.separator.join(map(self.display, values))

@@ -7,7 +7,6 @@ a few notes away. `scripts/fit_voices.py` has the same network in PyTorch.
 """
 
 from functools import cache
-from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from scipy.sparse import csr_array
 from melograph._util.arrays import Array
 from melograph.features.voices.cues import Cues, cues_of
 from melograph.features.voices.texture import Texture
+from melograph.models.weights import shipped
 
 # A long piece is heard in stretches of so many notes, so that memory stays flat. Each has a margin on both sides.
 _STRETCH = 2048
@@ -71,8 +71,7 @@ def likely_links(texture: Texture) -> Links:
 
 @cache
 def _weights() -> dict[str, Array]:
-    with files("melograph.models").joinpath("voices.npz").open("rb") as file:
-        return dict(np.load(file, allow_pickle=False))
+    return shipped("voices")
 
 
 def _layer(name: str, values: Array) -> Array:

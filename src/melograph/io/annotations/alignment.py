@@ -8,6 +8,7 @@ import numpy as np
 from melograph._util.arrays import Array, changes
 from melograph.corpus.corpus import Corpus
 from melograph.io.annotations.analysis import Analysis
+from melograph.theory.chords import UNKNOWN
 
 # A place is one number: bars, then endings, then beats.
 _BEATS_AN_ENDING = 1000
@@ -21,13 +22,24 @@ _LONGEST_ENDING = 12
 
 
 class Alignment(NamedTuple):
-    """The share of chord tones in the worse half of the score, the semitones by which the score is higher than
-    the analysis, and the key of each row of the score's notes (-1 where the analysis is silent).
+    """An analysis laid over a score.
+
+    Attributes
+    ----------
+    fit : float
+        The share of chord tones in the worse half of the score.
+    transposed : int
+        The semitones by which the score is higher than the analysis.
+    keys : array of int, shape (notes,)
+        The key at each row of the score's notes; -1 where the analysis is silent.
+    harmonies : array of int, shape (notes, 4)
+        Likewise the fields of `Harmony`.
     """
 
     fit: float
     transposed: int
     keys: Array
+    harmonies: Array
 
 
 def _places(bar: Array, ending: Array, beat: Array) -> Array:
@@ -37,9 +49,9 @@ def _places(bar: Array, ending: Array, beat: Array) -> Array:
 
 def align(piece: Corpus, analysis: Analysis) -> Alignment:
     """The best fit over the ways to number bars and over the twelve transpositions."""
-    chords = np.array(sorted(analysis.chords, key=lambda chord: chord[:3]))
-    chord_bar, chord_ending, keys, tones = chords[:, [0, 1, 3, 4]].T.astype(np.int64)
-    starts = _places(chord_bar, chord_ending, chords[:, 2])
+    in_order = sorted(analysis.chords, key=lambda chord: chord[:3])
+    chord_bar, chord_ending, chord_beat, keys, tones, harmonies = map(np.array, zip(*in_order, strict=True))
+    starts = _places(chord_bar, chord_ending, chord_beat)
     has_ending = np.unique(chord_bar * _ENDINGS_A_BAR + chord_ending)
 
     order = piece.time_order()
@@ -47,7 +59,7 @@ def align(piece: Corpus, analysis: Analysis) -> Alignment:
     sound = piece.quarters("duration", order).clip(0.01, 1)
     beat = piece.metre(order).beat + _BEAT_TOLERANCE
     half = np.arange(len(order)) * 2 // len(order)
-    best = Alignment(-1.0, 0, np.zeros(0, int))
+    best_fit = -1.0
     for bar, ending in _numberings(piece, order):
         # A bar that comes again without an ending of its own, as when repeats are unfolded, is the same bar.
         ending = np.where(np.isin(bar * _ENDINGS_A_BAR + ending, has_ending), ending, 0)
@@ -57,10 +69,21 @@ def align(piece: Corpus, analysis: Analysis) -> Alignment:
         for shift in range(12):
             hit = inside & (tones[chord] >> (pitch - shift) % 12 & 1 > 0)
             fit = float((np.bincount(half, hit * sound) / np.bincount(half, sound)).min())
-            if fit > best.fit:
-                key = np.where(inside, keys[chord] // 12 * 12 + (keys[chord] + shift) % 12, -1)
-                best = Alignment(fit, shift, key[np.argsort(order)])
-    return best
+            if fit > best_fit:
+                best_fit = fit
+                best_shift = shift
+                chord_of_note = np.where(inside, chord, -1)[np.argsort(order)]
+
+    root, quality, inversion, applied_to = harmonies.T
+    moved = (_transposed(root, best_shift), quality, inversion, _transposed(applied_to, best_shift))
+    labels = np.column_stack((_transposed(keys, best_shift), *moved))
+    of_notes = np.where(chord_of_note[:, None] < 0, UNKNOWN, labels[chord_of_note])
+    return Alignment(best_fit, best_shift, of_notes[:, 0], of_notes[:, 1:])
+
+
+def _transposed(keys: Array, semitones: int) -> Array:
+    """Keys or pitch classes, moved up."""
+    return np.where(keys == UNKNOWN, UNKNOWN, keys // 12 * 12 + (keys + semitones) % 12)
 
 
 def _skipping_earlier_endings(
@@ -72,12 +95,19 @@ def _skipping_earlier_endings(
     return np.where(in_other_ending, before_the_bar, chord)
 
 
+def numbered_bars(piece: Corpus, order: Array) -> tuple[Array, Array]:
+    """For notes in order of time, the bar as the score numbers it, and how many bars before had that number."""
+    metre = piece.metre(order)
+    downbeat = (piece.quarters("onset", order) - metre.offset).round(3)
+    return _with_endings(metre.bar, changes(downbeat, metre.bar))
+
+
 def _numberings(piece: Corpus, order: Array) -> Iterator[tuple[Array, Array]]:
     """For notes in order of time, the bar and ending under each way in which an analyst may have counted."""
     metre = piece.metre(order)
     downbeat = (piece.quarters("onset", order) - metre.offset).round(3)
     opens = changes(downbeat)
-    yield _with_endings(metre.bar, opens | changes(metre.bar))
+    yield numbered_bars(piece, order)
 
     # Counted from the downbeats, so that a split bar is one.
     elapsed = np.diff(downbeat, prepend=downbeat[0]) / (4 * metre.count / metre.unit).clip(1)

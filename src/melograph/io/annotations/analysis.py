@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from melograph.theory.chords import NO_HARMONY, Harmony
+
 
 class Chord(NamedTuple):
     """Where a chord starts, and what it is.
@@ -18,6 +20,7 @@ class Chord(NamedTuple):
         0 to 11 for the major keys from C, and 12 to 23 for the minor.
     tones : int
         A bit for each pitch class.
+    harmony : Harmony
     """
 
     bar: int
@@ -25,6 +28,7 @@ class Chord(NamedTuple):
     beat: float
     key: int
     tones: int
+    harmony: Harmony = NO_HARMONY
 
 
 @dataclass(frozen=True)

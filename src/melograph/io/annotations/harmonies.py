@@ -11,6 +11,7 @@ from melograph.io import cells
 from melograph.io.annotations.analysis import Analysis, Chord, tone_bits
 from melograph.io.sheet import ROW, read_sheet_file
 from melograph.io.time_columns import LATEST
+from melograph.theory.chords import NO_HARMONY, QUALITIES, Harmony
 from melograph.theory.metre import beat_length
 from melograph.theory.pitches import SHARP, parse_key
 
@@ -36,18 +37,33 @@ def read_harmonies(path: Path) -> Analysis:
         cells.numbers(table, "volta", 1, LATEST, empty=1) if "volta" in table.columns else np.ones(len(bars))
     )
 
+    if "relativeroot" not in table.columns:
+        table = table.with_columns(relativeroot=pl.lit(None, pl.String))
+
     chords = []
-    rows = table.select(ROW, "globalkey", "localkey", "chord_tones").iter_rows()
-    for (row, home, local, fifths), bar, beat, volta in zip(
+    rows = table.select(ROW, "globalkey", "localkey", "relativeroot", "chord_tones").iter_rows()
+    for (row, home, local, relative, tones), bar, beat, volta in zip(
         rows, bars.tolist(), beats.tolist(), voltas, strict=True
     ):
         try:
             key = local_key(home, local)
+            applied_to = local_key(home, f"{relative}/{local}") if relative else key
         except UsageError as error:
             raise ReadError(f"row {row}: {error}") from None
-        tones = [key + SHARP * int(fifth) for fifth in re.findall(r"-?\d{1,2}", fifths)]
-        chords.append(Chord(bar, int(volta) - 1, beat, key, tone_bits(tones)))
+        fifths = [int(fifth) for fifth in re.findall(r"-?\d{1,2}", tones)]
+        bits = tone_bits([key + SHARP * fifth for fifth in fifths])
+        chords.append(Chord(bar, int(volta) - 1, beat, key, bits, _harmony(fifths, key, applied_to)))
     return Analysis(path, {}, chords)
+
+
+def _harmony(fifths: list[int], key: int, applied_to: int) -> Harmony:
+    """The chord of some tones, listed from the bass up. One with a suspension in it is none of the qualities."""
+    for root in fifths:
+        for place, quality in enumerate(QUALITIES):
+            if {fifth - root for fifth in fifths} == set(quality.fifths):
+                inversion = quality.fifths.index(fifths[0] - root)
+                return Harmony((key + SHARP * root) % 12, place, inversion, applied_to)
+    return NO_HARMONY
 
 
 def local_key(home: str, numerals: str) -> int:

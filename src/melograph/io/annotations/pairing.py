@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -24,6 +24,8 @@ from melograph.notices import Notice, tell
 
 # In its worse half, at least this share of a score's sound must be tones of the analyst's chords.
 LEAST_FIT = 0.7
+# A lone line has more passing notes, and no chords to outweigh them.
+LEAST_FIT_OF_A_LINE = 0.58
 # Any analysis fits the unfolded score about as well as the written one, since both have the same bar numbers.
 _CLEARLY_BETTER = 0.02
 # An analysis is tried on this many of the pieces that share its name or its folder.
@@ -43,6 +45,8 @@ class Annotations:
     report : DataFrame
         A row for every pairing: `piece`, `analysis`, the share of `chord_tones`, by how many semitones the analysis
         was `transposed`, and whether it `fits`.
+    harmonies : array of int, shape (notes, 4), optional
+        The root, quality, inversion and applied key of the analyst's chord at each note, as in `Harmony`.
 
     Examples
     --------
@@ -55,12 +59,27 @@ class Annotations:
     corpus: Corpus
     keys: Array
     report: pl.DataFrame
+    harmonies: Array | None = None
 
     def __getitem__(self, chosen: Array) -> "Annotations":
         """The pieces that a mask marks."""
         corpus = self.corpus[chosen]
         report = self.report.filter(pl.col("piece").is_in(corpus.pieces["piece"].to_list()))
-        return Annotations(corpus, self.keys[chosen[self.corpus.notes.owners]], report)
+        notes = chosen[self.corpus.notes.owners]
+        return Annotations(
+            corpus, self.keys[notes], report, None if self.harmonies is None else self.harmonies[notes]
+        )
+
+    @classmethod
+    def concat(cls, several: Sequence["Annotations"]) -> "Annotations":
+        """The pieces of several as one."""
+        harmonies = [one.harmonies for one in several if one.harmonies is not None]
+        return cls(
+            Corpus.concat([one.corpus for one in several]),
+            np.concatenate([one.keys for one in several]),
+            pl.concat([one.report for one in several]),
+            np.concatenate(harmonies) if len(harmonies) == len(several) else None,
+        )
 
     def __repr__(self) -> str:
         return f"<Annotations: {len(self.corpus)} of {self.report.height} analyses fit their scores>"
@@ -140,8 +159,9 @@ def _best_pairing(corpus: Corpus, analysis: Analysis, places: list[int]) -> _Pai
     pairings = []
     for place in places[:_MOST_CANDIDATES]:
         piece = corpus[place]
-        pairing = _Pairing(analysis, place, piece.as_written(), align(piece, analysis))
-        if len(piece.spans):
+        pairing = _Pairing(analysis, place, piece, align(piece, analysis))
+        goes_past_the_end = max(chord.bar for chord in analysis.chords) > piece.metre().bar.max() + 1
+        if len(piece.spans) and goes_past_the_end:
             played = align(piece.unfolded(), analysis)
             if played.fit > pairing.alignment.fit + _CLEARLY_BETTER:
                 pairing = _Pairing(analysis, place, piece.unfolded(), played)
@@ -190,22 +210,26 @@ def read_annotations(corpus: CorpusLike, where: PathLike) -> Annotations:
     rows = []
     pieces = []
     keys = []
-    for _, (analysis, _, piece, (fit, shift, key)) in sorted(paired.items()):
+    harmonies = []
+    for _, (analysis, _, piece, (fit, shift, key, harmony)) in sorted(paired.items()):
         name = piece.pieces["piece"][0]
-        rows.append((name, analysis.path.name, fit, shift, fit >= LEAST_FIT))
-        if fit < LEAST_FIT:
+        is_lone_line = len(np.unique(piece.notes["onset"])) == len(piece.notes)
+        fits = fit >= (LEAST_FIT_OF_A_LINE if is_lone_line else LEAST_FIT)
+        rows.append((name, analysis.path.name, fit, shift, fits))
+        if not fits:
             tell(Notice("misfit analysis", name, analysis.path.name, detail=f"{fit:.0%}"))
             continue
         pieces.append(replace(piece, failures=(), notices=()))
         keys.append(key)
+        harmonies.append(harmony)
     if not pieces:
         raise MelographError("no analysis fits its score")
     report = pl.DataFrame(rows, ["piece", "analysis", "chord_tones", "transposed", "fits"], orient="row")
-    return Annotations(Corpus.concat(pieces), np.concatenate(keys), report)
+    return Annotations(Corpus.concat(pieces), np.concatenate(keys), report, np.concatenate(harmonies))
 
 
 def built_in_annotations() -> Annotations:
-    """The chorales and madrigals that music21 has analyses of, to which the shipped tracker is fitted.
+    """The chorales and madrigals that music21 has analyses of. The shipped model has not heard them.
 
     Returns
     -------
@@ -216,7 +240,13 @@ def built_in_annotations() -> Annotations:
     >>> built_in_annotations().corpus.pieces["label"].unique(maintain_order=True).to_list()
     ['bach', 'monteverdi']
     """
-    each = [read_annotations(name, name) for name in ("corpus:bach", "corpus:monteverdi")]
-    corpus = Corpus.concat([one.corpus for one in each])
-    keys = np.concatenate([one.keys for one in each])
-    return Annotations(corpus, keys, pl.concat(one.report for one in each))
+    return Annotations.concat([read_annotations(name, name) for name in ("corpus:bach", "corpus:monteverdi")])
+
+
+def beside_the_report(annotations: Annotations, scores: pl.DataFrame, reason: pl.Expr) -> pl.DataFrame:
+    """Some scores, one row for each piece, as a row for each analysis. `reason` says why one that fits has none."""
+    table = annotations.corpus.pieces.select("piece", "label").hstack(scores)
+    # The report also has the analyses that did not fit.
+    table = table.join(annotations.report, on="piece", how="right", maintain_order="right")
+    reason = pl.when(~pl.col("fits")).then(pl.lit("the analysis does not fit the score")).otherwise(reason)
+    return table.select("piece", pl.exclude("piece"), reason=reason)

@@ -8,7 +8,7 @@ from melograph._util.errors import ReadError
 from melograph.corpus import limits
 from melograph.io.annotations.analysis import Analysis, Chord, tone_bits
 from melograph.io.text import lines_of
-from melograph.theory.numerals import tones_of
+from melograph.theory.numerals import harmony_of, tones_of
 from melograph.theory.pitches import LETTERS
 
 _MEASURE = re.compile(r"m\s?(\d{1,5})([a-z]?)(?:-m?(\d{1,5})[a-z]?)?(?:\s+(.*)|(=.*))?")
@@ -81,7 +81,11 @@ def _read_bar(text: str, start: Chord, chords: list[Chord]) -> int:
             key = (LETTERS[named[1].upper()] + sharps) % 12 + (12 if named[1].islower() else 0)
             word = named[3]
         if key >= 0 and (tones := tones_of(word, key)):
-            chords.append(start._replace(beat=beat, key=key, tones=tone_bits(list(tones))))
+            chords.append(
+                start._replace(
+                    beat=beat, key=key, tones=tone_bits(list(tones)), harmony=harmony_of(word, key)
+                )
+            )
     return key
 
 

@@ -1,0 +1,88 @@
+"""A second opinion on keys, from the chords alone.
+
+The network sees a whole piece's profile and signature, and so clings to the home key. This hidden Markov model sees only
+how common each chord and its notes are in each key, and how analysts move between keys. They go wrong in different
+places, so together they are better than either.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from melograph._util.arrays import Array
+from melograph.models.weights import shipped
+from melograph.tonality.chain import state_chances
+from melograph.tonality.chord_path import ChordPath
+from melograph.tonality.evidence import Evidence, log_shares, moved
+
+# These were chosen on validation pieces. How much a chord's name counts, and how much its notes do:
+CHORD_WEIGHT = 0.8
+NOTES_WEIGHT = 2.0
+# The chance that the key changes at a chord, in a piece of so many chords. It goes down with length, within limits.
+CHANGE_CHANCE = 0.03
+USUAL_CHORDS = 150
+LENGTH_LIMITS = (0.3, 4)
+# The weight of this opinion beside the network's. It is multiplied by the square of the chords' mean confidence, so
+# that it says little of a lone line or of atonal music.
+OPINION_WEIGHT = 1.0
+# It never makes a key less likely than this, since it knows nothing of chromatic harmony.
+LEAST_CHANCE = 0.002
+_KEYS = np.arange(24)
+
+
+class Progressions(NamedTuple):
+    """Counts from analyses, as shares. The first axis is 0 for a major key and 1 for a minor.
+
+    Attributes
+    ----------
+    chords : array of float, shape (2, 12, qualities, 4)
+        By the semitones from the tonic up to the root, the quality and the inversion.
+    notes : array of float, shape (2, 12)
+        By the semitones from the tonic.
+    moves : array of float, shape (2, 24)
+        To each major and each minor key, by the semitones that the tonic rises.
+    """
+
+    chords: Array
+    notes: Array
+    moves: Array
+
+
+@cache
+def shipped_progressions() -> Progressions:
+    """Those that `scripts/tonality/fit.py` counts."""
+    return Progressions(**shipped("progressions"))
+
+
+def key_odds(evidence: Evidence, path: ChordPath, progressions: Progressions | None = None) -> Array:
+    """Shape (steps, 24): the log odds of each key, by the network and the chords together."""
+    tables = progressions or shipped_progressions()
+    chances = state_chances(_fit_of_chords(evidence, path, tables), _moves(len(path.root), tables))
+    opinion = np.log(chances + LEAST_CHANCE)
+    weight = OPINION_WEIGHT * path.confidence.mean() ** 2
+    lengths = np.diff(path.first_step, append=len(evidence.key))
+    odds: Array = evidence.key + weight * np.repeat(opinion.astype(np.float32), lengths, axis=0)
+    return odds
+
+
+def _fit_of_chords(evidence: Evidence, path: ChordPath, tables: Progressions) -> Array:
+    """Shape (chords, 24): how likely each chord is in each key, up to a factor."""
+    modes = _KEYS // 12
+    degrees = (path.root[:, None] - _KEYS) % 12
+    by_name = np.log(tables.chords[modes, degrees, path.quality[:, None], path.inversion[:, None]])
+
+    struck = np.add.reduceat(evidence.struck, path.first_step)
+    shares = struck / struck.sum(axis=1, keepdims=True)
+    by_notes = shares @ np.log(tables.notes[modes, (np.arange(12)[:, None] - _KEYS) % 12])
+
+    fit: Array = np.exp(log_shares(CHORD_WEIGHT * by_name + NOTES_WEIGHT * by_notes))
+    return fit
+
+
+def _moves(n_chords: int, tables: Progressions) -> Array:
+    """Shape (24, 24): the probability that a chord in each key is followed by one in each."""
+    chance = CHANGE_CHANCE / np.clip(n_chords / USUAL_CHORDS, *LENGTH_LIMITS)
+    changes = tables.moves[_KEYS[:, None] // 12, moved(_KEYS, -_KEYS[:, None])]
+    moves: Array = (1 - chance) * np.eye(24) + chance * changes
+    return moves
