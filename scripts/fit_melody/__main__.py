@@ -119,7 +119,7 @@ def batches(material: Material, stage: Stage, rng: np.random.Generator) -> Itera
         for chosen in shuffled.split(stage.n_rows)[: len(shuffled) // stage.n_rows]:
             cues, links, parts, targets = (column.index_select(0, chosen) for column in columns)
             links = torch.where(links == NO_NOTE, NO_NOTE, links + first_notes).flatten(0, 1)
-            yield cues, links, parts.ravel().unique(return_inverse=True)[1], targets.flatten(0, 1)
+            yield cues.float(), links, parts.ravel().unique(return_inverse=True)[1], targets.flatten(0, 1)
 
 
 def fit(network: Network, material: Material, stage: Stage, seed: int, output: Path) -> None:
@@ -142,7 +142,8 @@ def fit(network: Network, material: Material, stage: Stage, seed: int, output: P
     stream = batches(material, stage, np.random.default_rng(seed))
     for step in range(1, n_steps + 1):
         *arguments, targets = next(stream)
-        with torch.autocast("cpu", torch.bfloat16):
+        # Half precision is faster where the processor has it, and 15 times slower where it is emulated.
+        with torch.autocast("cpu", torch.bfloat16, torch.cpu.get_capabilities().get("avx512_bf16", False)):
             odds = network(*arguments)
         loss = torch.nn.functional.binary_cross_entropy_with_logits(
             odds, targets.clamp(min=0).float(), (targets != UNKNOWN).float(), reduction="none"

@@ -244,7 +244,8 @@ def fit(
         classes, general, labels, weight = _batch(
             pieces, chances * (is_short == short), SHORT_CROP if short else LONG_CROP, rng
         )
-        with torch.autocast("cpu", torch.bfloat16):
+        # Half precision is faster where the processor has it, and 15 times slower where it is emulated.
+        with torch.autocast("cpu", torch.bfloat16, torch.cpu.get_capabilities().get("avx512_bf16", False)):
             outputs = forward(classes, general)
         losses = _loss(outputs, labels, weight)
         (losses @ torch.tensor([1, 0.5, 1, 0.5, 0.5])).backward()
