@@ -341,3 +341,14 @@ def test_damaged_tables_give_notes_or_a_message(tmp_path):
             assert table.select((pl.col("onset", "duration", "seconds") >= 0).all()).row(0) == (True,) * 3
             assert mg.analyze(corpus).height == len(corpus)
             mg.read_annotations(corpus, folder / "harmonies")
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Flöte", "cp1252"), ("Мелодия", "cp1251"), ("メロディ", "shift_jis"), ("Flöte", "utf-8")],
+)
+def test_track_names_are_read_in_the_encoding_of_their_day(name, encoding):
+    as_bytes = name.encode(encoding).decode("latin-1")  # which mido writes byte for byte
+    corpus = read(midi_bytes([(0, 100, 72)], [(0, 100, 48)], names=(as_bytes, "Bass")), ".mid")
+    assert corpus.pieces["parts"].to_list() == [[name, "Bass"]]
+    assert column(corpus, "pitch") == [48, 72]

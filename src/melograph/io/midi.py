@@ -20,7 +20,7 @@ from melograph.io.staves import is_syllable
 
 # A part is substantial if it has this share of the busiest part's notes, or sounds for half the piece.
 _SUBSTANTIAL = 0.25
-NAMED_MELODY = re.compile(r"\W*((main|lead) )?(melod(y|ie|ia)|vocals?)\W*", re.IGNORECASE)
+NAMED_MELODY = re.compile(r"\W*((main|lead) )?(m[eé]lo(dy|die|d[ií]a)?|vocals?)\W*", re.IGNORECASE)
 _NAMED_VOCAL = re.compile(r"\W*((main|lead) )?vocals?\W*", re.IGNORECASE)
 # Lyrics mark a part if this share of the syllables falls on its notes, to within a sixteenth of a quarter note.
 _SYLLABLES_ON_NOTES = 0.6
@@ -62,6 +62,10 @@ def read_midi(data: bytes) -> list[Piece | Skipped]:
         score = _parsed(tracks, layout.division, all_pitched=chooses_kits)
         if len(groups) == 1 or _pitched_tracks(score, chooses_kits):
             piece = piece_of(score, all_pitched=chooses_kits)
+            if "\N{REPLACEMENT CHARACTER}" in "".join(piece.parts):
+                tracks = [midi_events.with_name_in_utf8(track) for track in tracks]
+                score = _parsed(tracks, layout.division, all_pitched=chooses_kits)
+                piece = piece_of(score, all_pitched=chooses_kits)
             piece.about = about
             for movement in _movements(piece, _listed(score.markers)):
                 in_frames = layout.division & _IN_FRAMES
@@ -76,7 +80,8 @@ def _parsed(tracks: list[bytes], division: int, *, all_pitched: bool) -> Any:
     try:
         return parse_whole(tracks, quarter, all_pitched=all_pitched)
     except (RuntimeError, ValueError) as error:
-        raise ReadError(f"a damaged MIDI file: {str(error).strip().splitlines()[0]}") from None
+        cause = str(error).strip().splitlines()[0].removeprefix("MiniMidi: ").partition("!")[0]
+        raise ReadError(f"a damaged MIDI file: {cause.replace('EOF', 'end of a track')}") from None
 
 
 def _ticks_a_second(division: int) -> int:

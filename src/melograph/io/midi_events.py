@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from melograph._util.errors import ReadError
+from melograph.io.text import decode
 
 DRUM_CHANNEL = 9
 _NOTE_ON = 0x90
@@ -22,7 +23,9 @@ _PRESSURE = 0xD0
 _SYSEX = 0xF0
 _META = 0xFF
 _TEXT = 0x01
+_TRACK_NAME = 0x03
 _LYRIC = 0x05
+_LONGEST_NAME = 0x7F  # in bytes, so that its length takes one
 _PORT = 0x21
 _RECORDS = {0x01: "remarks", 0x02: "rights", 0x03: "sequence_name"}
 
@@ -131,6 +134,7 @@ def header_records(first_track: bytes) -> Iterator[tuple[str, str]]:
         kind = first_track[at + 2]
         size, at = _quantity(first_track, at + 3)
         if kind in _RECORDS:
+            # These are mostly ASCII with one copyright sign, from which no encoding can be told.
             yield _RECORDS[kind], first_track[at : at + size].decode(errors="replace").replace("\0", "")
         at += size
 
@@ -224,6 +228,15 @@ def _drum_modes(
                 elif bank == _GM2_MELODIC or is_xg:
                     modes[port, status & 0x0F].append((tick, False))
     return {channel: sorted(changes, key=lambda change: change[0]) for channel, changes in modes.items()}
+
+
+def with_name_in_utf8(track: bytes) -> bytes:
+    """A track with its name as symusic expects it. The format names no encoding, and older files have their system's."""
+    for _, status, kind, start, stop in events_of(track):
+        if status == _META and kind == _TRACK_NAME and stop - start <= _LONGEST_NAME:
+            name = decode(track[start:stop]).encode()[:_LONGEST_NAME]
+            return track[: start - 1] + bytes([len(name)]) + name + track[stop:]
+    return track
 
 
 def is_karaoke(data: bytes) -> bool:
