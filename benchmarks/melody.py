@@ -2,10 +2,12 @@
 
 python benchmarks/melody.py --pop POP909-Dataset --lieder Lieder --quartets StringQuartets
 python benchmarks/melody.py --simonetta solo-accompaniment-dataset --chorales corpus:bach --piano FOLDER
+python benchmarks/melody.py --bands rwc-annotations
 
 The first three are clones or Parquet stores, of which only the pieces that the model's manifest leaves out are used.
-`--simonetta` is the unpacked archive in `data` of LIMUNIMI/Symbolic-Melody-Identification. `--piano` is any piano
-music, of which only the silences are measured. Design choices are made with `--split validation`.
+`--simonetta` is the unpacked archive in `data` of LIMUNIMI/Symbolic-Melody-Identification. `--bands` is a clone of
+rwc-music/rwc-annotations. `--piano` is any piano music, of which only the silences are measured.
+Design choices are made with `--split validation`.
 """
 
 import argparse
@@ -25,6 +27,7 @@ import melograph as mg
 from melograph._util.arrays import Array, changes, row_keys
 from melograph.corpus.ties import in_order
 from melograph.features.lines import melodies, parts
+from melograph.io.midi import NAMED_MELODY
 from melograph.theory import instruments
 
 MANIFEST = json.loads(files("melograph.models").joinpath("melody.manifest.json").read_text("utf-8"))
@@ -35,6 +38,7 @@ SIMONETTA_SETS = {
     "accompanied solos, Dowland to Tartini": ["validation/0[1-6]*/*.bz"],
     "accompanied solos, Gluck to Poulenc": ["validation/0[7-9]*/*.bz", "validation/[12]*/*.bz"],
 }
+BAND_TRACKS = 4
 TICKS_A_QUARTER = 48
 LONG_SILENCE_SECONDS = 5
 
@@ -87,6 +91,21 @@ def pop_cases(path: Path, split: str) -> Iterator[Case]:
     yield "POP909, merged, no velocity", without_velocity(corpus.merge_parts())
     yield "POP909, nameless tracks", nameless(corpus)
     yield "POP909, nameless tracks, no velocity", without_velocity(nameless(corpus))
+
+
+def band_cases(path: Path, split: str) -> Iterator[Case]:
+    """RWC's arrangements with a track named as the melody. The popular songs are the test, and other genres validate."""
+    corpus = mg.read(path / "01_annotations_preprocessed" / "MIDI_aligned", jobs=1)
+    is_popular = pl.col("piece").str.starts_with("RWC-P")
+    corpus = corpus.filter((is_popular == (split == "test")) & (pl.col("parts").list.len() >= BAND_TRACKS))
+    is_named = np.array([bool(NAMED_MELODY.fullmatch(names[0])) for names in corpus.pieces["parts"]])
+    corpus = with_notes(corpus, is_melody=corpus.notes["part"] == 0)[is_named]
+    # The reader put the named track first, which would win every tie.
+    corpus = with_notes(corpus, part=corpus.notes["part"].max() - corpus.notes["part"])
+    no_words = with_notes(corpus, sung=np.zeros_like(corpus.notes["sung"]))
+    yield "bands, nameless tracks", no_words.with_columns(parts=pl.lit([""]))
+    yield "bands, nameless tracks, no instruments", nameless(corpus)
+    yield "bands, merged", no_words.merge_parts()
 
 
 def lieder_cases(path: Path, split: str) -> Iterator[Case]:
@@ -205,6 +224,7 @@ def silent_share(corpus: mg.Corpus, rows: Array) -> Array:
 
 CASES = {
     "pop": pop_cases,
+    "bands": band_cases,
     "lieder": lieder_cases,
     "quartets": quartet_cases,
     "chorales": chorale_cases,

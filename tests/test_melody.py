@@ -18,10 +18,12 @@ from scores import abc, column, midi_bytes, read
 import melograph as mg
 from melograph.features.lines import melodies
 from melograph.features.melody import network
+from melograph.features.melody.band import lead_track
 from melograph.features.melody.choice import choose
 from melograph.features.melody.cues import NO_NOTE, describe
 from melograph.features.melody.leaders import NO_LEADER, leading_parts
 from melograph.features.melody.texture import notes_of, texture_of
+from melograph.theory.instruments import PROGRAMS
 
 # "Ode to Joy", as pitches and lengths in quarter notes, and the chord of each of its bars.
 ODE = [76, 76, 77, 79, 79, 77, 76, 74, 72, 72, 74, 76, 76, 74, 74]
@@ -84,6 +86,10 @@ def pitches(corpus):
 
 def texture(corpus):
     return texture_of(notes_of(corpus)[0])
+
+
+def pianos(texture):
+    return np.zeros(len(texture.part), int)
 
 
 # Plain cases
@@ -231,7 +237,9 @@ def test_windows_leave_no_seams_and_bound_the_memory():
         odds = network.log_odds(whole, weights)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-        assert corpus.notes["pitch"][whole.order[choose(whole, odds)]].tolist() == ODE * repeats
+        assert (
+            corpus.notes["pitch"][whole.order[choose(whole, odds, pianos(whole))]].tolist() == ODE * repeats
+        )
     assert peaks[1] < 1.2 * peaks[0]
 
 
@@ -275,7 +283,7 @@ def test_only_a_song_falls_silent(n_notes, n_sung, song_odds, is_solo, n_taken):
     odds = np.full((n_notes, 3), 5.0)
     odds[n_sung:, network.TUNE] = -5
     odds[:, network.SONG] = song_odds
-    assert choose(line, odds, is_solo=is_solo).tolist() == list(range(n_taken))
+    assert choose(line, odds, pianos(line), is_solo=is_solo).tolist() == list(range(n_taken))
 
 
 def test_the_weights_are_small_and_from_open_sources():
@@ -293,4 +301,63 @@ def test_a_line_that_is_nearly_one_track_or_its_octave_becomes_that_track(n_stra
     wanted = tracks.part == (tracks.step < n_strays)
     odds = np.repeat(np.where(wanted, 5.0, -5.0)[:, None], 3, axis=1)
     expected = tracks.part == 0 if is_whole else wanted
-    assert choose(tracks, odds).tolist() == np.flatnonzero(expected).tolist()
+    assert choose(tracks, odds, pianos(tracks)).tolist() == np.flatnonzero(expected).tolist()
+
+
+# Bands
+
+
+def band(*instruments):
+    """The tune four times over, an octave below a descant of thirds, with chords and a bass."""
+    tunes = [note for start in range(0, 128, 32) for note in tune(start)]
+    thirds = [(onset + 0.5, 0.5, pitch + above) for onset, _, pitch in tunes for above in (12, 15)]
+    chords = [(start + onset, *rest) for start in range(0, 128, 32) for onset, *rest in block_chords()]
+    bass = [(beat, 1, ODE_CHORDS[beat // 4 % 8][0] - 12) for beat in range(128)]
+    corpus = midi(thirds, tunes, chords, bass)
+    programs = np.array([PROGRAMS[name] for name in instruments], np.int8)
+    return replace(corpus, notes=corpus.notes.replace(instrument=programs[corpus.notes["part"]]))
+
+
+@pytest.mark.parametrize(
+    ("instruments", "is_one_track"),
+    [
+        (("piano", "flute", "guitar", "electric bass"), True),
+        (("piano", "piano", "piano", "piano"), True),
+        (("flute", "violin", "horn", "cello"), False),
+    ],
+)
+def test_a_bands_melody_stays_in_one_track_and_an_orchestras_need_not(instruments, is_one_track):
+    corpus = band(*instruments)
+    whole = texture(corpus)
+    wandering = whole.part == np.where(whole.onset < whole.onset.max() / 2, 1, 3)
+    odds = np.repeat(np.where(wandering, 5.0, -5.0)[:, None], 3, axis=1)
+    odds[:, network.SONG] = 5
+    expected = whole.part == 1 if is_one_track else wandering
+    chosen = choose(whole, odds, corpus.notes["instrument"][whole.order])
+    assert chosen.tolist() == np.flatnonzero(expected).tolist()
+
+
+@pytest.mark.parametrize("sign", ["leads", "sings", "single notes", "presence", "height"])
+def test_each_sign_of_a_tune_decides_between_tracks_that_are_otherwise_alike(sign):
+    rival = {
+        "single notes": [(onset, length, pitch + up) for onset, length, pitch in tune() for up in (0, 3)],
+        "presence": tune()[:10],
+        "height": [(onset, length, pitch - 12) for onset, length, pitch in tune()],
+    }.get(sign, tune())
+    tracks = texture(score(rival, tune()).with_columns(performed=True))
+    is_tune = tracks.part == 1
+    odds = np.where(is_tune & (sign == "leads"), 2.0, 0.0)
+    programs = np.where(is_tune & (sign == "sings"), PROGRAMS["oboe"], PROGRAMS["piano"])
+    assert lead_track(tracks, odds, programs).tolist() == np.flatnonzero(is_tune).tolist()
+
+
+@pytest.mark.parametrize("shift", [0, -7])
+def test_a_bands_tune_is_found_under_a_descant(shift):
+    corpus = band("piano", "flute", "guitar", "electric bass")
+    moved = replace(corpus, notes=corpus.notes.replace(pitch=corpus.notes["pitch"] + shift))
+    assert pitches(moved) == [pitch + shift for pitch in ODE * 4]
+
+
+@pytest.mark.parametrize("name", ["MELO", "Melodía", "lead vocals"])
+def test_a_melody_track_has_many_names(name):
+    assert pitches(midi(tune(), alberti(), names=("Flute", name))) == [pitch for *_, pitch in alberti()]

@@ -9,8 +9,9 @@ from threadpoolctl import threadpool_limits
 
 from melograph._util.arrays import Array, changes
 from melograph.corpus.corpus import Corpus
+from melograph.features.melody.band import is_band, lead_track
 from melograph.features.melody.network import LEADING, SONG, TUNE, log_odds, shipped_weights
-from melograph.features.melody.texture import Texture, notes_of, texture_of
+from melograph.features.melody.texture import Texture, notes_of, texture_of, top_notes
 from melograph.theory.instruments import PROGRAMS
 
 # The notes of so many pieces are copied at once.
@@ -19,6 +20,7 @@ _PIECES_AT_ONCE = 256
 _SONG_ODDS = 2.0
 # Nor is it one if over this share of its notes begin in long rests of the tune. Few songs come near that.
 _MOST_INTERLUDE = 0.4
+_MOST_BAND_INTERLUDE = 0.6  # a band plays longer introductions and solos
 _LONG_REST = 24  # in mean steps: about three bars
 # The network learned what a song is from whole songs, and cannot tell from fewer notes than this.
 _SHORTEST_SONG = 100
@@ -44,8 +46,9 @@ def melody_rows(corpus: Corpus, pieces: Array) -> Array:
             some = corpus[numbers]
             for number, notes, is_solo in zip(numbers, notes_of(some), _keyboard_scores(some), strict=True):
                 texture = texture_of(notes)
-                chosen = choose(texture, log_odds(texture, weights), is_solo=is_solo)
-                rows.append(corpus.notes.offsets[number] + texture.order[chosen])
+                own_rows = corpus.notes.offsets[number] + texture.order
+                programs = corpus.notes["instrument"][own_rows]
+                rows.append(own_rows[choose(texture, log_odds(texture, weights), programs, is_solo=is_solo)])
     return np.concatenate(rows)
 
 
@@ -61,12 +64,17 @@ def _keyboard_scores(corpus: Corpus) -> Array:
     return is_solo
 
 
-def choose(texture: Texture, odds: Array, *, is_solo: bool = False) -> Array:
+def choose(texture: Texture, odds: Array, programs: Array, *, is_solo: bool = False) -> Array:
     """The places in a texture of its melody's notes: at most one in each step, and at least one in all.
 
-    `odds` is what `log_odds` gives. `is_solo` says that the piece is known not to be a song.
+    `odds` is what `log_odds` gives, and `programs` has each note's instrument. `is_solo` says that the piece is known
+    not to be a song.
     """
     if not is_solo and len(odds) >= _SHORTEST_SONG and odds[:, SONG].mean() > _SONG_ODDS:
+        if is_band(texture, programs):
+            track = lead_track(texture, odds[:, LEADING], programs)
+            if _interlude_share(texture, track) <= _MOST_BAND_INTERLUDE:
+                return track
         tune = _best_of_steps(texture.step, odds[:, TUNE])
         if _interlude_share(texture, tune) <= _MOST_INTERLUDE:
             return _whole_track(texture, tune)
@@ -83,10 +91,9 @@ def _whole_track(texture: Texture, line: Array) -> Array:
     agrees = texture.pitch % 12 == class_in_line[texture.step]
     taken = np.bincount(texture.part[line])
     for part in np.argsort(-taken, kind="stable")[:_MOST_DOUBLINGS]:
-        track = np.flatnonzero(texture.part == part)
-        tops: Array = track[np.roll(changes(texture.step[track]), -1)]
+        tops = top_notes(texture, part)
         n_shared = np.count_nonzero(agrees[tops])
-        if n_shared >= _NEARLY * len(line) and n_shared >= _MOST_OF_A_TRACK * len(track):
+        if n_shared >= _NEARLY * len(line) and n_shared >= _MOST_OF_A_TRACK * np.sum(texture.part == part):
             return tops
     return line
 

@@ -157,6 +157,13 @@ def texture_of(notes: Notes) -> Texture:
     )
 
 
+def top_notes(texture: Texture, part: int) -> Array:
+    """The places in a texture of one part's highest note in each step."""
+    own = np.flatnonzero(texture.part == part)
+    tops: Array = own[np.roll(changes(texture.step[own]), -1)]
+    return tops
+
+
 def _part_traits(part: Array, step: Array, pitch: Array, length: Array, velocity: Array) -> Array:
     """What each part is like over the whole piece, in numbers of about unit size. A lone part has zeros."""
     sizes = np.bincount(part)
