@@ -30,7 +30,7 @@ from melograph.tonality.network import Network
 sys.path.append(str(Path(__file__).parents[1] / "scripts" / "tonality"))
 import analyses
 import counting
-from alone import heard_by
+from alone import PLAIN_TRACKER, heard_by
 
 OTHER_REPERTOIRE = (
     "corelli",
@@ -42,8 +42,6 @@ OTHER_REPERTOIRE = (
     "tchaikovsky_seasons",
     "grieg_lyric_pieces",
 )
-# For a network fitted on AugmentedNet's training set, chosen on its validation set.
-PLAIN_TRACKER = mg.Tracker(sharpness=0.67, nearness=np.zeros((2, 24)), change_cost=0.25)
 
 
 def as_from_midi(corpus):

@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
-from scores import abc, kern, melodies
+from scores import abc, kern, melodies, midi_bytes, read
 
 import melograph as mg
 from melograph.corpus.schema import empty
@@ -204,6 +204,29 @@ def test_one_note_a_cluster_and_atonal_music_get_a_low_confidence(pitches):
     regions = mg.keys(notes)
     assert np.average(regions["confidence"], weights=regions["notes"]) < 0.4
     assert mg.chords(notes)["numeral"].null_count() == 0
+
+
+def test_chords_of_no_length_leave_the_key_as_it_is():
+    corpus = chorale(MAJOR_PHRASE * 3, shift=2)
+    is_subdominant = corpus.quarters("onset") == 6
+    corpus = replace(corpus, notes=corpus.notes.replace(duration=corpus.notes["duration"] * ~is_subdominant))
+    regions = mg.keys(corpus)
+    assert regions.select("tonic", "mode").rows() == [(2, "major")]
+    assert regions["confidence"][0] > 0.5
+
+
+# An onset and a duration in ticks, either of which may be nothing or very long, and any pitch.
+odd_times = st.sampled_from([0, 0, 1, 40, 500, 501, 2000, 900_000])
+odd_notes = st.lists(st.tuples(odd_times, odd_times, st.integers(0, 127)), min_size=1, max_size=25)
+
+
+@given(odd_notes)
+def test_any_notes_have_keys_and_chords_with_probabilities(notes):
+    onsets = np.cumsum([gap for gap, *_ in notes]).tolist()
+    corpus = read(midi_bytes([(at, *note[1:]) for at, note in zip(onsets, notes, strict=True)]), ".mid")
+    table = mg.chords(corpus)
+    for confidence in (table["confidence"], table["key_confidence"], mg.tonics(corpus)["confidence"]):
+        assert confidence.is_between(0, 1.000001).all()
 
 
 def test_home_keys_local_keys_and_chords_agree(six):

@@ -6,6 +6,10 @@ import polars as pl
 from melograph.tonality.evidence import with_evidence
 from melograph.tonality.hearing import hear_with, plain_modes
 from melograph.tonality.home_odds import signs_of_home
+from melograph.tonality.tracker import Tracker
+
+# It favours no key. Its two numbers were chosen on validation pieces.
+PLAIN_TRACKER = Tracker(sharpness=0.5, nearness=np.zeros((2, 24)), change_cost=0.5)
 
 
 def heard_by(network, progressions, corpus, tracker):

@@ -1,4 +1,4 @@
-"""Refit the model of tonality. It needs the `fit` extra, and takes about half an hour on one core.
+"""Refit the model of tonality. It needs the `fit` extra, and takes up to an hour on one core.
 
     python scripts/tonality/fit.py DATA                  # the shipped weights, from music that is free to use
     python scripts/tonality/fit.py DATA --benchmark FILE # a network from AugmentedNet's training set, to FILE
@@ -19,9 +19,9 @@ import home_key
 import numpy as np
 import torch
 import training
-from alone import heard_by
+from alone import PLAIN_TRACKER, heard_by
 
-from melograph import Annotations, Tracker, models, train_tracker
+from melograph import Annotations, models, train_tracker
 from melograph.theory.chords import Harmony
 from melograph.tonality import home_odds
 from melograph.tonality.evidence import moved, with_evidence
@@ -32,9 +32,6 @@ from melograph.tonality.summary import summary_of
 MODELS = Path(models.__file__).parent
 BATCHES = 1500
 PUPIL_BATCHES = 3500
-# The teacher is made to leave home more readily than it would, and to name only the keys that last.
-AWAY_FROM_HOME = -0.7 * (np.arange(24) == np.array([[0], [12]]))
-STEADY = Tracker(sharpness=0.7, nearness=AWAY_FROM_HOME, change_cost=1.5)
 
 
 def shares_of(annotations):
@@ -46,7 +43,7 @@ def shares_of(annotations):
 
 def model_labelled(corpus, teacher):
     """The keys and chords that a network and the tables hear in some music, as if an analyst had named them."""
-    hearing = heard_by(Network(teacher), shipped_progressions(), corpus, STEADY)
+    hearing = heard_by(Network(teacher), shipped_progressions(), corpus, PLAIN_TRACKER)
     harmonies = np.column_stack([hearing.at_notes(name) for name in Harmony._fields])
     return Annotations(corpus, hearing.at_notes("key"), corpus.pieces.select("piece"), harmonies)
 

@@ -12,7 +12,7 @@ from melograph.io.annotations.pairing import Annotations
 from melograph.tonality.chord_path import chord_path
 from melograph.tonality.evidence import Evidence, log_shares, moved, with_evidence
 from melograph.tonality.home import home_keys, key_numbers
-from melograph.tonality.progressions import key_odds
+from melograph.tonality.key_odds import key_odds
 from melograph.tonality.tracker import Tracker, key_chances, key_path
 
 # In chords, from the largest down, so that of costs that do equally well the one with fewer regions wins.
@@ -103,8 +103,9 @@ def _lessons(annotations: Annotations) -> list[_Lesson]:
         tonic = homes[piece] % 12
         analyst = keys_in_time[piece][changes(evidence.step_of_note)]
         path = chord_path(evidence)
+        log_odds = key_odds(evidence, path, int(moved(homes[piece], -evidence.origin)))
         return _Lesson(
-            log_odds=key_odds(evidence, path)[:, moved(_KEYS, tonic - evidence.origin)].astype(np.float64),
+            log_odds=log_odds[:, moved(_KEYS, tonic - evidence.origin)].astype(np.float64),
             first_steps=path.first_step,
             home=int(homes[piece] - tonic),
             analyst=np.where(analyst < 0, -1, moved(analyst, -tonic)),

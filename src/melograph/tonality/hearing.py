@@ -14,8 +14,9 @@ from melograph.corpus.corpus import Corpus
 from melograph.tonality.chord_path import applied_keys, chord_path
 from melograph.tonality.evidence import Evidence, moved, with_evidence
 from melograph.tonality.home import home_keys, key_numbers
+from melograph.tonality.key_odds import key_odds
 from melograph.tonality.network import Network
-from melograph.tonality.progressions import Progressions, key_odds
+from melograph.tonality.progressions import Progressions
 from melograph.tonality.tracker import Tracker, key_chances, key_path, shipped_tracker
 
 # For each church mode, how many semitones above its tonic the major scale of the same notes begins.
@@ -144,7 +145,7 @@ def _heard(
         keys = np.full(len(lengths), home_key)
         key_confidence = np.full(len(lengths), home.confidence)
     else:
-        chances = key_chances(tracker, key_odds(evidence, path, progressions), home_key)
+        chances = key_chances(tracker, key_odds(evidence, path, home_key, progressions), home_key)
         if home.one_line and home.mode in _PARENT_SCALE:
             _give_home_its_scale(chances, home_key, home.mode)
         keys = key_path(chances, path.first_step, home_key, tracker.change_cost)

@@ -23,11 +23,6 @@ NOTES_WEIGHT = 2.0
 CHANGE_CHANCE = 0.03
 USUAL_CHORDS = 150
 LENGTH_LIMITS = (0.3, 4)
-# The weight of this opinion beside the network's. It is multiplied by the square of the chords' mean confidence, so
-# that it says little of a lone line or of atonal music.
-OPINION_WEIGHT = 1.0
-# It never makes a key less likely than this, since it knows nothing of chromatic harmony.
-LEAST_CHANCE = 0.002
 _KEYS = np.arange(24)
 
 
@@ -55,15 +50,9 @@ def shipped_progressions() -> Progressions:
     return Progressions(**shipped("progressions"))
 
 
-def key_odds(evidence: Evidence, path: ChordPath, progressions: Progressions | None = None) -> Array:
-    """Shape (steps, 24): the log odds of each key, by the network and the chords together."""
-    tables = progressions or shipped_progressions()
-    chances = state_chances(_fit_of_chords(evidence, path, tables), _moves(len(path.root), tables))
-    opinion = np.log(chances + LEAST_CHANCE)
-    weight = OPINION_WEIGHT * path.confidence.mean() ** 2
-    lengths = np.diff(path.first_step, append=len(evidence.key))
-    odds: Array = evidence.key + weight * np.repeat(opinion.astype(np.float32), lengths, axis=0)
-    return odds
+def chances_by_chords(evidence: Evidence, path: ChordPath, tables: Progressions) -> Array:
+    """Shape (chords, 24): the probability of each key, given all the piece's chords."""
+    return state_chances(_fit_of_chords(evidence, path, tables), _moves(len(path.root), tables))
 
 
 def _fit_of_chords(evidence: Evidence, path: ChordPath, tables: Progressions) -> Array:
@@ -73,7 +62,8 @@ def _fit_of_chords(evidence: Evidence, path: ChordPath, tables: Progressions) ->
     by_name = np.log(tables.chords[modes, degrees, path.quality[:, None], path.inversion[:, None]])
 
     struck = np.add.reduceat(evidence.struck, path.first_step)
-    shares = struck / struck.sum(axis=1, keepdims=True)
+    totals = struck.sum(axis=1, keepdims=True)
+    shares = struck / np.where(totals > 0, totals, 1)  # MIDI has whole chords of no length
     by_notes = shares @ np.log(tables.notes[modes, (np.arange(12)[:, None] - _KEYS) % 12])
 
     fit: Array = np.exp(log_shares(CHORD_WEIGHT * by_name + NOTES_WEIGHT * by_notes))

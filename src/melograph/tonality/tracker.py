@@ -25,6 +25,7 @@ _USUAL_STEPS = 512
 _SCALES = (0.25, 2)
 # Added to the home key's probability where it needs a region, so that doubling it always leads to one.
 _LEAST_CHANCE = 1e-9
+_MOST_DOUBLINGS = 64
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -128,7 +129,9 @@ def key_path(chances: Array, first_steps: Array, home: int, change_cost: float) 
     costs = np.full(len(gains), change_cost * scale * lengths.mean())
     path = best_path(gains, costs)
     # If need be the home key is favoured, more and more, so that its region lies where it is likeliest.
-    while not (path == home).any():
+    for _ in range(_MOST_DOUBLINGS):
+        if (path == home).any():
+            break
         gains[:, home] = 2 * (gains[:, home] + _LEAST_CHANCE * lengths)
         path = best_path(gains, costs)
     return path
