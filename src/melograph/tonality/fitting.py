@@ -15,7 +15,7 @@ from melograph.tonality.home import home_keys, key_numbers
 from melograph.tonality.key_odds import key_odds
 from melograph.tonality.tracker import Tracker, key_chances, key_path
 
-# In chords, from the largest down, so that of costs that do equally well the one with fewer regions wins.
+# In chords, from the largest down, so that the largest wins a tie.
 _CHANGE_COSTS = (8, 4, 2, 1, 0.5, 0.25, 0.1)
 _NO_DIFFERENCE = 0.003  # in the share of steps that are right
 # Keeps each key's nearness at 0 until about this many pieces speak against that.
@@ -78,20 +78,27 @@ def train_tracker(annotations: Annotations) -> Tracker:
     check_annotations(annotations)
     lessons = _lessons(annotations)
     sharpness, nearness = _calibration(lessons)
-    calibrated = Tracker(sharpness, nearness, change_cost=0)
-    chances = [key_chances(calibrated, lesson.log_odds, lesson.home) for lesson in lessons]
+    cost = _change_cost(lessons, Tracker(sharpness, nearness, change_cost=0))
+    return Tracker(sharpness, nearness, cost)
 
-    def accuracy(cost: float) -> float:
-        shares = []
-        for lesson, own_chances in zip(lessons, chances, strict=True):
-            path = key_path(own_chances, lesson.first_steps, lesson.home, cost)
-            keys = np.repeat(path, np.diff(lesson.first_steps, append=len(own_chances)))
-            shares.append(np.mean((keys == lesson.analyst)[lesson.analyst >= 0]))
-        return float(np.mean(shares))
 
-    accuracies = np.array([accuracy(cost) for cost in _CHANGE_COSTS])
-    is_as_good = accuracies >= accuracies.max() - _NO_DIFFERENCE
-    return Tracker(sharpness, nearness, _CHANGE_COSTS[is_as_good.argmax()])
+def _change_cost(lessons: list[_Lesson], calibrated: Tracker) -> float:
+    """Accuracy varies little with the cost. Of the most accurate, this makes about as many regions as the analysts."""
+    shares_right = np.empty((len(lessons), len(_CHANGE_COSTS)))
+    extra_regions = np.zeros(len(_CHANGE_COSTS))
+    for piece, lesson in enumerate(lessons):
+        chances = key_chances(calibrated, lesson.log_odds, lesson.home)
+        lengths = np.diff(lesson.first_steps, append=len(chances))
+        known = lesson.analyst >= 0
+        analyst = lesson.analyst[known]
+        for place, cost in enumerate(_CHANGE_COSTS):
+            keys = np.repeat(key_path(chances, lesson.first_steps, lesson.home, cost), lengths)[known]
+            shares_right[piece, place] = np.mean(keys == analyst)
+            extra_regions[place] += changes(keys).sum() - changes(analyst).sum()
+
+    accuracy = shares_right.mean(axis=0)
+    is_as_good = accuracy >= accuracy.max() - _NO_DIFFERENCE
+    return _CHANGE_COSTS[np.where(is_as_good, np.abs(extra_regions), np.inf).argmin()]
 
 
 def _lessons(annotations: Annotations) -> list[_Lesson]:
