@@ -8,6 +8,8 @@ from contextlib import suppress
 
 import psutil
 
+SOME_SKIPPED = 3  # the exit status where a collection has an empty file
+
 
 def cpu_seconds(work, repeats=3):
     """The least CPU time of several runs, child processes included."""
@@ -53,6 +55,6 @@ def watched(*arguments, env=None):
                 peak, sum(one.memory_info().rss for one in (process, *process.children(recursive=True)))
             )
         time.sleep(0.02 + (time.perf_counter() - before) / 200)
-    if process.returncode:
+    if process.returncode not in (0, SOME_SKIPPED):
         raise RuntimeError(f"{arguments} ended with status {process.returncode}")
     return time.perf_counter() - before, peak / 1e6

@@ -69,7 +69,8 @@ def commands(folder, only):
 
         def api(source, twin=twin):
             corpus = mg.read(source)
-            return wall_seconds(lambda: twin(corpus), 1 + (len(corpus) < 100))
+            # A copy, since a corpus remembers its keys and chords.
+            return wall_seconds(lambda: twin(corpus[:]), 1 + (len(corpus) < 100))
 
         fresh = os.environ | {"NUMBA_CACHE_DIR": str(folder / f"cache-{name}")}
         cold, warm, (slow, peak) = run(small, fresh)[0], run(small, fresh)[0], run(large, fresh)
