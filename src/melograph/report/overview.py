@@ -10,6 +10,7 @@ from melograph.measures.catalogue import MAIN_MEASURES
 from melograph.notices import Notice, tell
 from melograph.plots.canvas import Panel
 from melograph.report.section import Section
+from melograph.tonality.home import with_tonics
 
 # With more labels than these, the figures are too many or too crowded to read.
 _MOST_LABELS_DRAWN = 12
@@ -28,7 +29,8 @@ _NULLS = {"entropy": "random", "kl_divergence": "rewired", "clustering": "rewire
 def sections(corpus: mg.Corpus, table: pl.DataFrame, seed: int) -> tuple[list[Section], pl.DataFrame]:
     """The sections that apply, and the table of `analyze` with the classifier's verdicts if it gave any."""
     found = [_information(table), _differences(table, seed)]
-    with_notes = corpus[corpus.notes.sizes > 0]
+    # Judged once here, or each section would judge its own copy again.
+    with_notes = with_tonics(corpus)[corpus.notes.sizes > 0]
     if with_notes.pieces["label"].drop_nulls().n_unique() > 1:
         try:
             evaluation = mg.classify(with_notes, seed=seed)

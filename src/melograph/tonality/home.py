@@ -69,7 +69,10 @@ def tonics(corpus: CorpusLike, *, names: bool = False) -> pl.DataFrame:
 
 
 def with_tonics(corpus: Corpus) -> Corpus:
-    """The corpus with its home keys as if they had been stated."""
+    """The corpus with its home keys as if they had been stated.
+
+    An estimate rests on the whole piece, so surprisal, which uses stated keys, must not be given the result.
+    """
     keys = home_keys(corpus)
     return corpus.with_columns(**keys.with_columns(_names(keys, corpus)).select(KEY_FIELDS).to_dict())
 
