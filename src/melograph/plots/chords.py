@@ -61,7 +61,7 @@ def plot_chords(table: Frame, axes: Axes | None = None) -> Axes:
 
     keys = chords.select(key=key_name()).to_series()
     colours = key_colours(keys)
-    opacities = np.interp(chords["confidence"], (0, 1), _OPACITIES)
+    opacities = np.interp(chords["confidence"].to_numpy(), (0, 1), _OPACITIES)
     fills = [to_rgba(colours[key], opacity) for key, opacity in zip(keys, opacities, strict=True)]
     axes.barh(row, 1, _BOX_HEIGHT, left=column, color=fills, edgecolor="white")
 
