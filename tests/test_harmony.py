@@ -188,6 +188,12 @@ def test_a_home_key_that_is_never_heard_takes_little_from_those_that_are():
     assert regions.filter(tonic=0)["notes"].sum() > 0.8 * regions["notes"].sum()
 
 
+@pytest.mark.parametrize(("repeats", "tonic"), [(1, 11), (4, 2)])
+def test_a_fragment_is_too_short_to_contradict_its_file(repeats, tonic):
+    plainly_major = "D F A d | A F G E | F E D2 |" * repeats
+    assert mg.tonics(abc(plainly_major, "M:4/4\nL:1/4\nK:Bm"))["tonic"][0] == tonic
+
+
 def test_a_file_is_believed_where_the_notes_allow():
     assert mg.tonics(kern("**kern", "*a:", "4c", "4d", "4e", "4c", "*-")).select("tonic", "tonic_source").row(
         0

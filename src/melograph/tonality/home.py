@@ -27,6 +27,7 @@ _NOTES_A_BATCH = 100_000
 # signature whether or not anyone chose it.
 _CONTRADICTION = 10
 _CONTRADICTION_IN_A_TUNE = 30
+_FEWEST_TO_CONTRADICT = 24  # notes; a fragment shows nothing plainly
 _NEVER_HEARD = 1000  # in log odds
 # A tonic is spelled to suit the opening signature if it lies within so many fifths of that signature's centre.
 _NEAR_THE_SIGNATURE = 3
@@ -99,12 +100,13 @@ class _Stated(NamedTuple):
     is_doubtful: Array
 
     @classmethod
-    def of(cls, pieces: pl.DataFrame) -> "_Stated":
+    def of(cls, corpus: Corpus) -> "_Stated":
         mode = pl.col("mode")
-        columns = pieces.select(
+        may_be_default = (pl.col("tonic_source") == "file") & mode.is_in(["major", "minor"])
+        columns = corpus.pieces.select(
             pl.col("tonic").cast(pl.Int64).fill_null(_NOT_STATED),
             (~mode.is_in(MAJOR_MODES)).cast(pl.Int64).fill_null(_NOT_STATED),
-            ((pl.col("tonic_source") == "file") & mode.is_in(["major", "minor"])).fill_null(False),
+            may_be_default.fill_null(False) & pl.Series(corpus.notes.sizes >= _FEWEST_TO_CONTRADICT),
         )
         return cls(*(column.to_numpy() for column in columns))
 
@@ -156,7 +158,7 @@ def _judged(corpus: Corpus) -> pl.DataFrame:
     corpus = corpus.unfolded()
     summary = summary_of(corpus)
     pieces = np.arange(len(corpus))
-    stated = _Stated.of(corpus.pieces)
+    stated = _Stated.of(corpus)
     allowed = stated.allows(summary.origin)
     log_odds = by_summary(summary)
 
