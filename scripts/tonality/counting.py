@@ -4,7 +4,7 @@ import numpy as np
 
 from melograph._util.arrays import changes, cross_counts
 from melograph.theory.chords import QUALITIES, UNKNOWN
-from melograph.tonality.evidence import moved
+from melograph.theory.keys import moved
 from melograph.tonality.progressions import Progressions
 
 # Each chord counts by this power of its piece's number of chords, so that long pieces do not drown the rest.

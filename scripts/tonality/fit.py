@@ -23,8 +23,9 @@ from alone import PLAIN_TRACKER, heard_by
 
 from melograph import Annotations, models, train_tracker
 from melograph.theory.chords import Harmony
+from melograph.theory.keys import moved
 from melograph.tonality import home_odds
-from melograph.tonality.evidence import moved, with_evidence
+from melograph.tonality.evidence import with_evidence
 from melograph.tonality.network import Network
 from melograph.tonality.progressions import shipped_progressions
 from melograph.tonality.summary import summary_of

@@ -14,12 +14,12 @@ from network import Circulant
 from torch import nn
 
 import melograph as mg
+from melograph.theory.keys import KEYS, moved
 from melograph.theory.pitches import SHARP
 from melograph.tonality import summary
-from melograph.tonality.evidence import log_shares, moved
+from melograph.tonality.evidence import log_shares
 from melograph.tonality.steps import NO_SIGNATURE, signatures_at
 
-KEYS = np.arange(24)
 WIDTH = 48
 SHARED = 6
 # The labeller's weights on a key's share of the piece, of its opening and of its closing, and on the signature.

@@ -27,7 +27,7 @@ _TRACK_NAME = 0x03
 _LYRIC = 0x05
 _LONGEST_NAME = 0x7F  # in bytes, so that its length takes one
 _PORT = 0x21
-_RECORDS = {0x01: "remarks", 0x02: "rights", 0x03: "sequence_name"}
+_RECORDS = {_TEXT: "remarks", 0x02: "rights", _TRACK_NAME: "sequence_name"}
 
 # Values of bank select (controller 0).
 _GM2_DRUMS = 120

@@ -5,12 +5,12 @@ from functools import lru_cache
 
 from melograph.theory import chords
 from melograph.theory.chords import QUALITIES, Harmony, quality_of
+from melograph.theory.keys import SCALES
 from melograph.theory.pitches import SHARP
 
 # The longer names come first, or It6 would be read as a I. NC is no chord.
 _NUMERAL = re.compile(r"([#b-]*)(Cad?|It|Ger|Fr|Sw|N(?!C)|VII|VI|IV|V|III|II|I)(.*)", re.IGNORECASE)
 _BRACKET = re.compile(r"\[(add|no)?([#b-]*)(\d{1,2})\]")
-_SCALES = ((0, 2, 4, 5, 7, 9, 11), (0, 2, 3, 5, 7, 8, 10))
 _DEGREES = ("I", "II", "III", "IV", "V", "VI", "VII")
 # Semitones above the tonic. The cadential six-four has the third of its mode.
 _NAMED_CHORDS = {"N": (1, 5, 8), "IT": (8, 0, 6), "GER": (8, 0, 3, 6), "FR": (8, 0, 2, 6), "SW": (8, 0, 3, 6)}
@@ -59,7 +59,7 @@ def tones_of(figure: str, key: int) -> tuple[int, ...]:
     if not (match := _NUMERAL.match(figure)):
         return ()
     signs, numeral, rest = match.groups()
-    scale = _SCALES[key // 12]
+    scale = SCALES[key // 12]
     name = numeral.upper()
     if name in _NAMED_CHORDS:
         above_tonic = list(_NAMED_CHORDS[name])
@@ -173,7 +173,7 @@ def _with_its_seventh(figures: str, harmony: Harmony, degree: str, key: int) -> 
     if len(quality.fifths) < 4 or quality.sign:
         return figures
     place = _DEGREES.index(degree.lstrip("#b").upper())
-    in_the_scale = (key + _SCALES[key // 12][(place + 6) % 7] - harmony.root) % 12
+    in_the_scale = (key + SCALES[key // 12][(place + 6) % 7] - harmony.root) % 12
     # Over a minor triad, readers take a major seventh of the scale for a minor one.
     if in_the_scale == quality.semitones[3] or (not quality.is_major and in_the_scale > quality.semitones[3]):
         return figures
@@ -184,7 +184,7 @@ def _members(signs: str, numeral: str, rest: str, scale: tuple[int, ...]) -> lis
     """Semitones above the tonic."""
     degree = _DEGREES.index(numeral.upper())
     root = scale[degree] + _sharps(signs)
-    if scale is _SCALES[1] and degree >= 5:
+    if scale is SCALES[1] and degree >= 5:
         # In minor, vi and vii stand on the raised degrees and VI and VII on the natural ones. A sign only confirms.
         root = scale[degree] + (signs.startswith("#") or (numeral.islower() and not signs))
 

@@ -6,12 +6,11 @@ Keys are numbered from 0 to 11 for the major keys from C, and from 12 to 23 for 
 import numpy as np
 
 from melograph._util.arrays import Array, ratio
+from melograph.theory.keys import RELATIVE_MINOR
 
-N_KEYS = 24
 # Probe-tone ratings of Krumhansl and Kessler (1982), from the tonic up.
 MAJOR_RATINGS = np.array([6.35, 2.23, 3.48, 2.33, 4.38, 4.09, 2.52, 5.19, 2.39, 3.66, 2.29, 2.88])
 MINOR_RATINGS = np.array([6.33, 2.68, 3.52, 5.38, 2.60, 3.53, 2.54, 4.75, 3.98, 2.69, 3.34, 3.17])
-_RELATIVE_MINOR = 9  # semitones above the major tonic
 # Fits are rounded, so that keys which tie in exact arithmetic tie here, whatever the order of the sum.
 _DECIMALS = 9
 
@@ -38,7 +37,7 @@ LOG_LIKELIHOOD = np.log(
     in_every_key(MAJOR_RATINGS / MAJOR_RATINGS.sum(), MINOR_RATINGS / MINOR_RATINGS.sum())
 )
 # A major key together with its relative minor: 12 scales, each known by its major tonic.
-SCALES = in_every_key(MAJOR_RATINGS + np.roll(MINOR_RATINGS, _RELATIVE_MINOR))
+SCALES = in_every_key(MAJOR_RATINGS + np.roll(MINOR_RATINGS, RELATIVE_MINOR))
 
 
 def key_fits(heard: Array, weights: Array) -> Array:

@@ -9,12 +9,11 @@ from melograph._util.files import PathLike
 from melograph.corpus.corpus import Corpus
 from melograph.corpus.spelling import class_names
 from melograph.corpus.table import located_notes
-from melograph.io.annotations.pairing import Annotations, beside_the_report
+from melograph.io.annotations.pairing import Annotations, beside_the_report, check_annotations
 from melograph.io.inputs import CorpusLike, as_corpus
 from melograph.theory.chords import QUALITIES, UNKNOWN, Harmony
 from melograph.theory.numerals import numeral_of, root_fifths
 from melograph.tonal_analysis.regions import tonic_spellings
-from melograph.tonality.fitting import check_annotations
 from melograph.tonality.hearing import Hearing, hear, mode_names
 from melograph.tonality.tracker import Tracker, as_tracker
 
@@ -51,7 +50,11 @@ def chords(
     """
     tracker = as_tracker(tracker)
     corpus = as_corpus(corpus)
-    hearing = hear(corpus, tracker, jobs)
+    return chord_table(corpus, hear(corpus, tracker, jobs))
+
+
+def chord_table(corpus: Corpus, hearing: Hearing) -> pl.DataFrame:
+    """The table of `chords`, from a hearing of the corpus."""
     found = hearing.chords
     numerals, fifths_from_tonic = _numerals(hearing)
     stretch = np.cumsum(changes(found.owners, found["key"])) - 1

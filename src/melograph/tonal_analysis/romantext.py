@@ -16,7 +16,7 @@ from melograph.io.inputs import CorpusLike, as_corpus
 from melograph.io.outputs import check_not_over_source
 from melograph.theory.metre import whole_meters
 from melograph.theory.pitches import MAJOR_MODES
-from melograph.tonal_analysis.chords import chords
+from melograph.tonal_analysis.chords import chord_table
 from melograph.tonality.hearing import hear
 from melograph.tonality.tracker import Tracker, as_tracker
 
@@ -91,8 +91,9 @@ def _bars(piece: Corpus, tracker: Tracker) -> list[str]:
             if row["numeral"] is None:
                 words.append(_NO_CHORD)
                 continue
-            if _key(row["tonic_name"], row["mode"]) != key:
-                key = _key(row["tonic_name"], row["mode"])
+            own_key = _key(row["tonic_name"], row["mode"])
+            if own_key != key:
+                key = own_key
                 words.append(f"{key}:")
             words.append(row["numeral"])
         lines.append(" ".join(words))
@@ -103,7 +104,7 @@ def _chords_with_endings(piece: Corpus, tracker: Tracker) -> pl.DataFrame:
     """The table of `chords`, with how many earlier bars had the number of each one's bar."""
     hearing = hear(piece, tracker)
     _, ending = numbered_bars(piece, hearing.rows)
-    return chords(piece, tracker=tracker).with_columns(ending=ending[changes(hearing.chord_of_note)])
+    return chord_table(piece, hearing).with_columns(ending=ending[changes(hearing.chord_of_note)])
 
 
 def _signatures(piece: Corpus) -> pl.DataFrame:

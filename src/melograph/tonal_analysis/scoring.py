@@ -13,10 +13,9 @@ from melograph._util.files import PathLike
 from melograph._util.seeds import generator
 from melograph.choices import KeyMethod
 from melograph.corpus.corpus import Corpus
-from melograph.io.annotations.pairing import Annotations, beside_the_report
-from melograph.theory.profiles import N_KEYS
+from melograph.io.annotations.pairing import Annotations, beside_the_report, check_annotations
+from melograph.theory.keys import N_KEYS
 from melograph.tonal_analysis.regions import KeyFinder, Partition
-from melograph.tonality.fitting import check_annotations
 from melograph.tonality.tracker import Tracker
 
 SCORES = ("ami", "ami_shuffled", "ami_blocks", "accuracy", "accuracy_shuffled", "accuracy_blocks")

@@ -7,6 +7,7 @@ import numpy as np
 from melograph._util.arrays import Array, changes
 from melograph.theory import chords
 from melograph.theory.chords import QUALITIES
+from melograph.theory.keys import SCALES
 from melograph.theory.numerals import SIXTH_ROOTS
 from melograph.tonality.chain import best_path
 from melograph.tonality.evidence import Evidence
@@ -32,7 +33,6 @@ _BASSES = np.array(
     [(root + QUALITIES[place].semitones[inversion]) % 12 for root, place, inversion in _STATES]
 )
 
-_SCALES = ((0, 2, 4, 5, 7, 9, 11), (0, 2, 3, 5, 7, 8, 10))
 _MINOR_THIRD = 3
 _DOMINANT = 7
 # For the chords that point to a key, how many semitones their root lies above its tonic.
@@ -111,7 +111,7 @@ def applied_keys(evidence: Evidence, path: ChordPath, keys: Array) -> Array:
         if quality not in _POINTS_FROM:
             continue
         tonic = (root - _POINTS_FROM[quality]) % 12
-        scale = _SCALES[key // 12]
+        scale = SCALES[key // 12]
         is_foreign = any((root + tone - key) % 12 not in scale for tone in QUALITIES[quality].semitones)
         if not is_foreign or tonic == key % 12:
             continue

@@ -77,16 +77,6 @@ def log_shares(scores: Array) -> Array:
     return shares
 
 
-def moved(keys: Array, semitones: Array | int) -> Array:
-    """Keys, numbered from 0 to 23, transposed up.
-
-    >>> moved(np.array([11, 23]), 2).tolist()
-    [1, 13]
-    """
-    transposed: Array = keys // 12 * 12 + (keys + semitones) % 12
-    return transposed
-
-
 @cache
 def shipped_network() -> Network:
     """The network that `scripts/tonality/fit.py` fits. `models/tonality.manifest.json` says from what."""

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.optimize import minimize
 
 from melograph._util.arrays import Array, changes
-from melograph._util.errors import MelographError, UsageError
 from melograph.corpus.order import id_order
-from melograph.io.annotations.pairing import Annotations
+from melograph.io.annotations.pairing import Annotations, check_annotations
+from melograph.theory.keys import KEYS, moved
 from melograph.tonality.chord_path import chord_path
-from melograph.tonality.evidence import Evidence, log_shares, moved, with_evidence
+from melograph.tonality.evidence import Evidence, log_shares, with_evidence
 from melograph.tonality.home import home_keys, key_numbers
 from melograph.tonality.key_odds import key_odds
 from melograph.tonality.tracker import Tracker, key_chances, key_path
@@ -21,7 +21,6 @@ _NO_DIFFERENCE = 0.003  # in the share of steps that are right
 # Keeps each key's nearness at 0 until about this many pieces speak against that.
 _PRIOR_PIECES = 0.3
 _SHARPNESS_BOUNDS = (0.05, 3)
-_KEYS = np.arange(24)
 
 
 class _Lesson(NamedTuple):
@@ -43,14 +42,6 @@ class _Lesson(NamedTuple):
     first_steps: Array
     home: int
     analyst: Array
-
-
-def check_annotations(annotations: Annotations) -> None:
-    """Refuse what is no `Annotations`, or holds no key."""
-    if not isinstance(annotations, Annotations):
-        raise UsageError(f"this takes the result of read_annotations, not {type(annotations).__name__}")
-    if not (annotations.keys >= 0).any():
-        raise MelographError("the annotations give no note a key")
 
 
 def train_tracker(annotations: Annotations) -> Tracker:
@@ -112,10 +103,10 @@ def _lessons(annotations: Annotations) -> list[_Lesson]:
         path = chord_path(evidence)
         log_odds = key_odds(evidence, path, int(moved(homes[piece], -evidence.origin)))
         return _Lesson(
-            log_odds=log_odds[:, moved(_KEYS, tonic - evidence.origin)].astype(np.float64),
+            log_odds=log_odds[:, moved(KEYS, tonic - evidence.origin)].astype(np.float64),
             first_steps=path.first_step,
             home=int(homes[piece] - tonic),
-            analyst=np.where(analyst < 0, -1, moved(analyst, -tonic)),
+            analyst=moved(analyst, -tonic),
         )
 
     lessons = with_evidence(corpus, lesson)
@@ -131,7 +122,7 @@ def _calibration(lessons: list[_Lesson]) -> tuple[float, Array]:
     log_odds = np.concatenate([lesson.log_odds[mask] for lesson, mask in zip(lessons, known, strict=True)])
     is_right = (
         np.concatenate([lesson.analyst[mask] for lesson, mask in zip(lessons, known, strict=True)])[:, None]
-        == _KEYS
+        == KEYS
     )
     home_mode = np.repeat([lesson.home // 12 for lesson in lessons], sizes)
     weight = np.repeat(1 / np.array(sizes), sizes)[:, None]

@@ -11,8 +11,9 @@ import polars as pl
 
 from melograph._util.arrays import Array, Ragged, changes, offsets_of
 from melograph.corpus.corpus import Corpus
+from melograph.theory.keys import RELATIVE_MINOR, moved
 from melograph.tonality.chord_path import applied_keys, chord_path
-from melograph.tonality.evidence import Evidence, moved, with_evidence
+from melograph.tonality.evidence import Evidence, with_evidence
 from melograph.tonality.home import home_keys, key_numbers
 from melograph.tonality.key_odds import key_odds
 from melograph.tonality.network import Network
@@ -21,7 +22,6 @@ from melograph.tonality.tracker import Tracker, key_chances, key_path, shipped_t
 
 # For each church mode, how many semitones above its tonic the major scale of the same notes begins.
 _PARENT_SCALE = {"dorian": 10, "phrygian": 8, "lydian": 7, "mixolydian": 5, "locrian": 1}
-_RELATIVE_MINOR = 9
 
 
 class Hearing(NamedTuple):
@@ -166,6 +166,6 @@ def _heard(
 def _give_home_its_scale(chances: Array, home_key: int, mode: str) -> None:
     """The network knows only major and minor, and hears a modal tune in those of the same notes. They are its home."""
     parent = (home_key + _PARENT_SCALE[mode]) % 12
-    same_notes = [parent, 12 + (parent + _RELATIVE_MINOR) % 12]
+    same_notes = [parent, 12 + (parent + RELATIVE_MINOR) % 12]
     chances[:, home_key] += chances[:, same_notes].sum(axis=1)
     chances[:, same_notes] = 0

@@ -14,9 +14,10 @@ from melograph.corpus.schema import KEY_FIELDS
 from melograph.corpus.spelling import class_names, piece_spellings
 from melograph.io.inputs import CorpusLike, as_corpus
 from melograph.notices import about_pieces, tell
+from melograph.theory.keys import KEYS, RELATIVE_MINOR, moved
 from melograph.theory.modes import is_diatonic, is_pentatonic, modes_of
 from melograph.theory.pitches import MAJOR_MODES, NEUTRAL_CENTRE
-from melograph.tonality.evidence import log_shares, moved
+from melograph.tonality.evidence import log_shares
 from melograph.tonality.home_odds import SURE, by_summary, with_local_keys
 from melograph.tonality.steps import NO_SIGNATURE, signatures_at
 from melograph.tonality.summary import summary_of
@@ -33,7 +34,6 @@ _NEVER_HEARD = 1000  # in log odds
 _NEAR_THE_SIGNATURE = 3
 _DECIMALS = 3
 _NOT_STATED = -1
-_KEYS = np.arange(24)
 # A corpus never changes, and one run asks for its keys several times.
 _KNOWN: WeakKeyDictionary[Corpus, pl.DataFrame] = WeakKeyDictionary()
 
@@ -112,7 +112,7 @@ class _Stated(NamedTuple):
 
     def allows(self, origin: Array) -> Array:
         """Shape (pieces, 24): the keys, from `origin`, that agree with what is stated."""
-        keys = moved(_KEYS, origin[:, None])
+        keys = moved(KEYS, origin[:, None])
         tonic = self.tonic[:, None]
         is_minor = self.is_minor[:, None]
         fits_tonic = (tonic == _NOT_STATED) | (keys % 12 == tonic)
@@ -126,8 +126,8 @@ class _Stated(NamedTuple):
         moved to the other key of its signature.
         """
         key = allowed.argmax(axis=1)
-        relative = np.where(key < 12, 12 + (key + 9) % 12, (key + 3) % 12)
-        rivals: Array = self.is_doubtful[:, None] & (~is_one_line[:, None] | (relative[:, None] == _KEYS))
+        relative = np.where(key < 12, 12 + (key + RELATIVE_MINOR) % 12, (key - RELATIVE_MINOR) % 12)
+        rivals: Array = self.is_doubtful[:, None] & (~is_one_line[:, None] | (relative[:, None] == KEYS))
         return rivals
 
 

@@ -11,7 +11,8 @@ import numpy as np
 from melograph._util.arrays import Array
 from melograph.corpus.corpus import Corpus
 from melograph.models.weights import shipped
-from melograph.tonality.evidence import Evidence, log_shares, moved, with_evidence
+from melograph.theory.keys import KEYS, moved
+from melograph.tonality.evidence import Evidence, log_shares, with_evidence
 from melograph.tonality.network import circulant
 from melograph.tonality.summary import N_FEATURES, Summary
 
@@ -24,7 +25,6 @@ _CLOSING_SHARE = 0.05
 _FEWEST_STEPS = 12
 # Added to each share of time, so that a key which is never heard is unlikely but not impossible.
 _LEAST_SHARE = 0.03
-_KEYS = np.arange(24)
 
 
 @cache
@@ -57,12 +57,12 @@ def signs_of_home(evidence: Evidence) -> Array:
     opening = chances[: max(round(_OPENING_SHARE * n_steps), _FEWEST_STEPS)].mean(axis=0)
     closing = chances[-max(round(_CLOSING_SHARE * n_steps), _FEWEST_STEPS) :].mean(axis=0)
     shares = np.column_stack((chances.mean(axis=0), opening, closing + np.roll(closing, 12)))
-    signs: Array = np.log(shares + _LEAST_SHARE)[moved(_KEYS, -evidence.origin)]
+    signs: Array = np.log(shares + _LEAST_SHARE)[moved(KEYS, -evidence.origin)]
     return signs
 
 
 def with_local_keys(corpus: Corpus, origin: Array, log_odds: Array) -> Array:
     """The result of `by_summary` for these pieces, joined with what their local keys show."""
     signs = np.array(with_evidence(corpus, lambda _, evidence: signs_of_home(evidence)))
-    signs = signs[np.arange(len(corpus))[:, None], moved(_KEYS, origin[:, None])]
+    signs = signs[np.arange(len(corpus))[:, None], moved(KEYS, origin[:, None])]
     return log_shares(np.dstack((log_odds, signs)) @ shipped_weights()["joining"])

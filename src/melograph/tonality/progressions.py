@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from melograph._util.arrays import Array
+from melograph._util.arrays import Array, ratio
 from melograph.models.weights import shipped
+from melograph.theory.keys import KEYS, moved
 from melograph.tonality.chain import state_chances
 from melograph.tonality.chord_path import ChordPath
-from melograph.tonality.evidence import Evidence, log_shares, moved
+from melograph.tonality.evidence import Evidence, log_shares
 
 # These were chosen on validation pieces. How much a chord's name counts, and how much its notes do:
 CHORD_WEIGHT = 0.8
@@ -23,7 +24,6 @@ NOTES_WEIGHT = 2.0
 CHANGE_CHANCE = 0.03
 USUAL_CHORDS = 150
 LENGTH_LIMITS = (0.3, 4)
-_KEYS = np.arange(24)
 
 
 class Progressions(NamedTuple):
@@ -57,14 +57,13 @@ def chances_by_chords(evidence: Evidence, path: ChordPath, tables: Progressions)
 
 def _fit_of_chords(evidence: Evidence, path: ChordPath, tables: Progressions) -> Array:
     """Shape (chords, 24): how likely each chord is in each key, up to a factor."""
-    modes = _KEYS // 12
-    degrees = (path.root[:, None] - _KEYS) % 12
+    modes = KEYS // 12
+    degrees = (path.root[:, None] - KEYS) % 12
     by_name = np.log(tables.chords[modes, degrees, path.quality[:, None], path.inversion[:, None]])
 
     struck = np.add.reduceat(evidence.struck, path.first_step)
-    totals = struck.sum(axis=1, keepdims=True)
-    shares = struck / np.where(totals > 0, totals, 1)  # MIDI has whole chords of no length
-    by_notes = shares @ np.log(tables.notes[modes, (np.arange(12)[:, None] - _KEYS) % 12])
+    shares = ratio(struck, struck.sum(axis=1, keepdims=True), 0)  # MIDI has whole chords of no length
+    by_notes = shares @ np.log(tables.notes[modes, (np.arange(12)[:, None] - KEYS) % 12])
 
     fit: Array = np.exp(log_shares(CHORD_WEIGHT * by_name + NOTES_WEIGHT * by_notes))
     return fit
@@ -73,6 +72,6 @@ def _fit_of_chords(evidence: Evidence, path: ChordPath, tables: Progressions) ->
 def _moves(n_chords: int, tables: Progressions) -> Array:
     """Shape (24, 24): the probability that a chord in each key is followed by one in each."""
     chance = CHANGE_CHANCE / np.clip(n_chords / USUAL_CHORDS, *LENGTH_LIMITS)
-    changes = tables.moves[_KEYS[:, None] // 12, moved(_KEYS, -_KEYS[:, None])]
+    changes = tables.moves[KEYS[:, None] // 12, moved(KEYS, -KEYS[:, None])]
     moves: Array = (1 - chance) * np.eye(24) + chance * changes
     return moves

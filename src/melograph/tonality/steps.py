@@ -46,7 +46,6 @@ STEP_FEATURES = (
 )
 SPELLING = slice(CLASS_FEATURES.index("sharp side"), CLASS_FEATURES.index("signature"))
 SIGNATURE = CLASS_FEATURES.index("signature")
-METRE = slice(STEP_FEATURES.index("downbeat"), None)
 
 # In quarter notes. Where notes come faster than this many to a quarter, as in an adagio, cells are half as long.
 CELL = 0.5

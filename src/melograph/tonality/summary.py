@@ -30,7 +30,6 @@ MOVES = ("by a fourth", "by a semitone", "by a step down")
 MARKS = ("first bass", "last bass", "first signature", "last signature")
 # Then how often each class is heard at all, and two numbers that are the same for all 12.
 N_FEATURES = len(PROFILES) + len(MOVES) + len(MARKS) + 3
-TIME = PROFILES.index("time")
 SIGNATURES = slice(
     len(PROFILES) + len(MOVES) + MARKS.index("first signature"), len(PROFILES) + len(MOVES) + len(MARKS)
 )
@@ -39,6 +38,7 @@ SIGNATURES = slice(
 _OPENING_SHARE = 0.12
 _START_NOTES = 5
 _LONGEST_NOTE = 4  # mean notes; a drone counts no more than this
+_THICKEST_LINE = 1.2  # notes at once, on average, which allows for a few double stops
 _NO_PITCH = 128
 
 
@@ -108,7 +108,7 @@ def summary_of(corpus: Corpus) -> Summary:
     features = np.empty((len(corpus), 12, N_FEATURES), np.float32)
     for place, values in enumerate(columns):
         features[:, :, place] = values
-    return Summary(last_bass % 12, features, shares["time"], thickness < 1.2)
+    return Summary(last_bass % 12, features, shares["time"], thickness < _THICKEST_LINE)
 
 
 def _weights(

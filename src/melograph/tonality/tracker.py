@@ -14,12 +14,12 @@ from melograph._util.arrays import Array
 from melograph._util.errors import UsageError
 from melograph._util.files import PathLike
 from melograph.io.archive import read_archive, write_archive
+from melograph.theory.keys import KEYS, moved
 from melograph.tonality.chain import best_path
-from melograph.tonality.evidence import log_shares, moved
+from melograph.tonality.evidence import log_shares
 
 _FILE_KIND = "tracker"
 _FILE_VERSION = 1
-_KEYS = np.arange(24)
 # The cost of a change is stated for a piece of so many steps, and goes with length between these factors.
 _USUAL_STEPS = 512
 _SCALES = (0.25, 2)
@@ -107,7 +107,7 @@ class Tracker:
 
 def key_chances(tracker: Tracker, log_odds: Array, home: int) -> Array:
     """Shape (steps, 24): the probability of each key. The home key counts from the same origin as the others."""
-    nearness = tracker.nearness[home // 12, moved(_KEYS, -home)]
+    nearness = tracker.nearness[home // 12, moved(KEYS, -home)]
     chances: Array = np.exp(log_shares(tracker.sharpness * log_odds + nearness))
     return chances
 

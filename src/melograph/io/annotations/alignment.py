@@ -9,6 +9,7 @@ from melograph._util.arrays import Array, changes
 from melograph.corpus.corpus import Corpus
 from melograph.io.annotations.analysis import Analysis
 from melograph.theory.chords import UNKNOWN
+from melograph.theory.keys import moved
 
 # A place is one number: bars, then endings, then beats.
 _BEATS_AN_ENDING = 1000
@@ -75,15 +76,10 @@ def align(piece: Corpus, analysis: Analysis) -> Alignment:
                 chord_of_note = np.where(inside, chord, -1)[np.argsort(order)]
 
     root, quality, inversion, applied_to = harmonies.T
-    moved = (_transposed(root, best_shift), quality, inversion, _transposed(applied_to, best_shift))
-    labels = np.column_stack((_transposed(keys, best_shift), *moved))
+    harmony = (moved(root, best_shift), quality, inversion, moved(applied_to, best_shift))
+    labels = np.column_stack((moved(keys, best_shift), *harmony))
     of_notes = np.where(chord_of_note[:, None] < 0, UNKNOWN, labels[chord_of_note])
     return Alignment(best_fit, best_shift, of_notes[:, 0], of_notes[:, 1:])
-
-
-def _transposed(keys: Array, semitones: int) -> Array:
-    """Keys or pitch classes, moved up."""
-    return np.where(keys == UNKNOWN, UNKNOWN, keys // 12 * 12 + (keys + semitones) % 12)
 
 
 def _skipping_earlier_endings(

@@ -12,14 +12,13 @@ from melograph.io.annotations.analysis import Analysis, Chord, tone_bits
 from melograph.io.sheet import ROW, read_sheet_file
 from melograph.io.time_columns import LATEST
 from melograph.theory.chords import NO_HARMONY, QUALITIES, Harmony
+from melograph.theory.keys import SCALES
 from melograph.theory.metre import beat_length
 from melograph.theory.pitches import SHARP, parse_key
 
 _COLUMNS = {"localkey": (), "globalkey": (), "chord_tones": (), "mn": (), "time_signature": ("timesig",)}
 _DEGREE = re.compile(r"([#b]*)(VII|VI|IV|V|III|II|I)", re.IGNORECASE)
 _DEGREES = ("I", "II", "III", "IV", "V", "VI", "VII")
-# Unlike RomanText, DCML counts the sixth and seventh degrees of minor from the natural scale.
-_SCALES = ((0, 2, 4, 5, 7, 9, 11), (0, 2, 3, 5, 7, 8, 10))
 
 
 def read_harmonies(path: Path) -> Analysis:
@@ -77,8 +76,9 @@ def local_key(home: str, numerals: str) -> int:
     for numeral in reversed(numerals.split("/")):
         if not (match := _DEGREE.fullmatch(numeral)):
             raise UsageError(f"{numerals!r} is not a local key such as V or iii")
+        # Unlike RomanText, DCML counts the sixth and seventh degrees of minor from the natural scale.
         tonic += (
-            _SCALES[is_minor][_DEGREES.index(match[2].upper())] + match[1].count("#") - match[1].count("b")
+            SCALES[is_minor][_DEGREES.index(match[2].upper())] + match[1].count("#") - match[1].count("b")
         )
         is_minor = match[2].islower()
     return tonic % 12 + (12 if is_minor else 0)

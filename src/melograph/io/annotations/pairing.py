@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from melograph._util.arrays import Array
-from melograph._util.errors import MelographError, NotAScore, ReadError
+from melograph._util.errors import MelographError, NotAScore, ReadError, UsageError
 from melograph._util.files import PathLike
 from melograph.corpus.corpus import Corpus
 from melograph.io import builtin, dcml
@@ -241,6 +241,14 @@ def built_in_annotations() -> Annotations:
     ['bach', 'monteverdi']
     """
     return Annotations.concat([read_annotations(name, name) for name in ("corpus:bach", "corpus:monteverdi")])
+
+
+def check_annotations(annotations: Annotations) -> None:
+    """Refuse what is no `Annotations`, or holds no key."""
+    if not isinstance(annotations, Annotations):
+        raise UsageError(f"this takes the result of read_annotations, not {type(annotations).__name__}")
+    if not (annotations.keys >= 0).any():
+        raise MelographError("the annotations give no note a key")
 
 
 def beside_the_report(annotations: Annotations, scores: pl.DataFrame, reason: pl.Expr) -> pl.DataFrame:
