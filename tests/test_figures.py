@@ -25,11 +25,11 @@ def what_is_drawn(drawing):
     [
         (lambda tunes: mg.analyze(tunes), "transitions", 3),
         (lambda tunes: mg.analyze(tunes, nulls=2), "entropy (bits), random nulls", 6),
-        (lambda tunes: mg.analyze_windows(tunes[:2], window=8), "end of window (quarter notes)", 3),
+        (lambda tunes: mg.analyze_windows(tunes[:2], window=8), "bars played at the end of the window", 3),
         (lambda tunes: mg.order_profile(tunes), "", 3),
-        (lambda tunes: mg.keys(tunes[:2], per_note=True), "time (quarter notes)", 2),
+        (lambda tunes: mg.keys(tunes[:2], per_note=True), "bar", 2),
         # A roll and its colour bar.
-        (lambda tunes: tunes[0].table().with_columns(information=2.0), "time (quarter notes)", 2),
+        (lambda tunes: tunes[0].table().with_columns(information=2.0), "bar", 2),
     ],
 )
 def test_a_table_has_one_figure_in_polars_and_in_pandas(tunes, make, first_x_label, n_axes):

@@ -216,7 +216,9 @@ def test_commands_refuse_what_they_would_ignore(cli, arguments, words):
 def test_options_show_in_a_summary_too(cli, tmp_path):
     (score := tmp_path / "a.abc").write_text("X:1\nM:4/4\nL:1/4\nK:C\nCEGc|GBdg|\n")
     (analysis := tmp_path / "a.rntxt").write_text("m1 C: I\nm2 V\n")
-    assert "Mean AMI" in cli("keys", score, "--annotations", analysis, "--per-note").out
+    said = " ".join(cli("keys", score, "--annotations", analysis, "--per-note").out.split())
+    assert "with shuffled notes and" in said
+    assert "There is no AMI, which needs an analysis with more than one key." in said
     assert "final" in cli("modes", score, "--table", "pieces").out
 
 

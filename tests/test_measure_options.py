@@ -28,7 +28,7 @@ OF_GRAPHS = {
 }
 OF_SEQUENCES = {
     "analyze_windows": partial(mg.analyze_windows, window=8),
-    "match_length": lambda *source, **options: mg.compare(*source, match_length=14, **options).summary,
+    "match_length": lambda *source, **options: mg.compare(*source, match_length=8, **options).summary,
 }
 FUNCTIONS = OF_GRAPHS | OF_SEQUENCES
 
@@ -55,7 +55,8 @@ def test_a_path_gives_what_its_graphs_or_sequences_give(path, name, options):
         of_notes = {"preset": "network"} | options
         order = of_notes.pop("order", None)
         ready = FUNCTIONS[name](mg.to_sequences(path, **of_notes), order=order)
-    assert_frame_equal(FUNCTIONS[name](path, **options), ready)
+    # Graphs cannot be cut to equal length, and sequences have no bars.
+    assert_frame_equal(FUNCTIONS[name](path, **options).select(ready.columns), ready)
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
@@ -120,9 +121,8 @@ def test_other_useless_options_are_refused(tunes, call):
 def test_options_reach_the_measures(tunes, kinder):
     works = tunes.with_columns(work=pl.Series(["w", "w"]))
     for options in ({"weighted": True}, {"eta": 0.3}, {"by": "work"}):
-        assert_frame_equal(
-            mg.compare(works, **options).pieces.drop("label"), mg.analyze(works, **options).drop("label")
-        )
+        expected = mg.analyze(works, **options).drop("label")
+        assert_frame_equal(mg.compare(works, **options).pieces.select(expected.columns), expected)
     for options in ({"swaps": 1}, {"seed": 1}, {"count": 2}):
         assert (
             not mg.null_graphs(kinder[:5], "rewired", **options)
@@ -135,12 +135,13 @@ def test_options_reach_the_measures(tunes, kinder):
 def test_matching_a_length_leaves_out_shorter_pieces(tunes):
     with collecting() as notices:
         result = mg.compare(tunes, match_length=12)
-    assert (result.length, result.pieces["transitions"].to_list()) == (12, [10])
+    assert (result.length, result.pieces["transitions"].to_list()) == (12, [11])
     assert [(notice.kind, notice.count, notice.detail) for notice in notices] == [
-        ("under the length", 1, "12")
+        ("equal length", 1, "12"),
+        ("under the length", 1, "12"),
     ]
-    assert (mg.compare(tunes, match_length=True).length, mg.compare(tunes).length) == (11, None)
-    with pytest.raises(mg.MelographError, match="longest has 14"):
+    assert (mg.compare(tunes, match_length=True).length, mg.compare(tunes).length) == (8, None)
+    with pytest.raises(mg.MelographError, match="longest has 13"):
         mg.compare(tunes, match_length=15)
 
 

@@ -125,5 +125,5 @@ def test_columns_keep_their_order(kinder):
 
 def test_structure_in_lots_is_the_same(monkeypatch, kinder):
     at_once = mg.analyze(kinder[:7], structure=True)
-    monkeypatch.setattr("melograph.measures.analyze._GRAPHS_A_LOT", 3)
+    monkeypatch.setattr("melograph.measures.values._GRAPHS_A_LOT", 3)
     assert_frame_equal(mg.analyze(kinder[:7], structure=True), at_once)

@@ -28,11 +28,22 @@ COMMANDS = {
         GRAPH
         | WALK
         | {"nulls": "3", "swaps": "1", "structure": "--structure", "by": "label", "per": "node"}
+        | {"match_length": "--match-length", "length": "20"}
         | {"window": "40", "cumulative": "--cumulative", "step": "30"},
     ),
     "compare": (
         "IN -o out.csv",
-        GRAPH | WALK | {"by": "origin", "match_length": "--match-length", "length": "20", "table": "effects"},
+        GRAPH
+        | WALK
+        | {"by": "origin", "match_length": "--match-length", "length": "20", "table": "effects"}
+        | {"measures": "clustering,entropy", "unit": "piece"},
+    ),
+    "trend": (
+        "IN -o out.csv",
+        GRAPH
+        | WALK
+        | {"within": "label", "adjust": "origin", "unit": "piece", "measures": "kl_divergence"}
+        | {"length": "20", "table": "curves"},
     ),
     "classify": (
         "IN -o out.csv",
@@ -114,7 +125,10 @@ def workshop(tmp_path_factory):
     ]
     scores = mg.read([*chorales, *builtin.files("ryans")[:6]])
     scores = scores.with_columns(
-        label=pl.Series(["chorale"] * 6 + ["reel"] * 6), origin=pl.Series(list("xy") * 6)
+        label=pl.Series(["chorale"] * 6 + ["reel"] * 6),
+        origin=pl.Series(list("xy") * 6),
+        date=pl.Series([str(1700 + 7 * n) for n in range(12)]),
+        composer=pl.Series(list("aabbccddeeff")),
     )
     # A variant, so that it matters whether variants share a fold.
     scores = mg.Corpus.concat([scores, scores[0].only_bars("1-18").with_columns(piece=pl.lit("variant"))])

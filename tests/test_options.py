@@ -52,7 +52,7 @@ def test_a_one_note_piece_is_left_out_and_not_guessed_at(folder):
     (folder / "low/tiny.abc").write_text("X:1\nK:C\nC\n")
     corpus = mg.read(folder)
     assert mg.classify(corpus).table.height == 12
-    assert mg.compare(corpus, match_length=True).length == 40
+    assert mg.compare(corpus, match_length=True).length == 24
     with pytest.raises(mg.MelographError, match="long enough"):
         mg.similar(mg.read(folder / "low/tiny.abc"), corpus)
 

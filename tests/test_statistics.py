@@ -13,7 +13,14 @@ from scipy import stats
 import melograph as mg
 from melograph.notices import collecting
 from melograph.stats.chance import against_chance
-from melograph.stats.groups import hedges_g, holm, rank_test
+from melograph.stats.groups import (
+    any_difference,
+    cliffs_deltas,
+    false_discovery_rates,
+    hedges_g,
+    holm,
+    rank_tests,
+)
 from melograph.stats.intervals import exact_interval
 from melograph.stats.resampling import bootstrap_interval, spearman
 
@@ -36,16 +43,31 @@ def test_the_exact_interval(successes, trials):
 def test_hedges_g():
     # The means are 7 and 2. Squared deviations sum to 8 and 2, over 3 degrees of freedom.
     expected = 5 / np.sqrt(10 / 3) * (1 - 3 / 11)
-    assert hedges_g(column(5, 7, 9), column(1, 3)) == pytest.approx([expected])
-    assert hedges_g(column(1, 3), column(5, 7, 9)) == pytest.approx([-expected])
-    assert np.isnan(hedges_g(column(1), column(2)))
+    found = hedges_g(np.array([5, 7, 9, 1, 3]), np.array([0, 0, 0, 1, 1]))
+    assert found.ravel() == pytest.approx([0, expected, -expected, 0])
+    assert np.isnan(hedges_g(np.array([1, 2]), np.array([0, 1]))).all()
 
 
-def test_the_rank_test():
-    # Of the 10 ways to deal five ranks, two part the groups completely.
-    assert rank_test(np.array([5, 7, 9]), np.array([1, 3])) == pytest.approx((1, 2 / 10))
-    assert rank_test(np.array([1, 2]), np.array([2, 3])).cliffs_delta == -3 / 4
-    assert rank_test(np.ones(3), np.ones(3)) == (0, 1)
+@given(st.lists(st.integers(1, 14), min_size=2, max_size=4), st.sampled_from([3, 10**9]), st.integers(0, 99))
+def test_all_pairs_at_once_agree_with_scipy(sizes, n_levels, seed):
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    values = np.random.default_rng(seed).integers(0, n_levels, len(groups)).astype(float)
+    samples = [values[groups == group] for group in range(len(sizes))]
+    p, deltas = rank_tests(values, groups), cliffs_deltas(values, groups)
+    for first, second in permutations(range(len(sizes)), 2):
+        expected = stats.mannwhitneyu(samples[first], samples[second]).pvalue
+        assert p[first, second] == pytest.approx(np.nan_to_num(expected, nan=1))
+        assert deltas[first, second] == pytest.approx(
+            np.sign(np.subtract.outer(samples[first], samples[second])).mean()
+        )
+    if np.ptp(values):
+        assert any_difference(values, groups) == pytest.approx(stats.kruskal(*samples).pvalue)
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=8))
+def test_false_discovery_rates_agree_with_scipy(p_values):
+    found = false_discovery_rates(np.array([*p_values, np.nan]))
+    assert found[:-1] == pytest.approx(stats.false_discovery_control(p_values))
 
 
 def test_holm_steps_down():
@@ -183,7 +205,7 @@ def test_a_comparison_corrects_by_holm_over_its_whole_table():
 
 def test_effects_go_by_measure_and_then_by_pair():
     effects = mg.compare_table(TABLE, ["span", "leaps"]).effects
-    pairs = list(combinations(["(no label)", "high", "low", "top"], 2))
+    pairs = list(combinations(["high", "low", "top"], 2))
     expected = [(measure, *pair) for measure in ("span", "leaps") for pair in pairs]
     assert effects.select("measure", "label", "other").rows() == expected
 
@@ -199,11 +221,11 @@ def test_the_order_of_a_piece_s_rows_changes_nothing():
 
 def test_the_summary_of_a_comparison():
     with collecting() as notices:
-        result = mg.compare_table(TABLE, ["span", "leaps"], length=7)
-    assert [(notice.kind, notice.count) for notice in notices] == [("unmeasured", 1)]
-    assert (result.pieces["piece"].to_list(), result.length) == (list("abcdegh"), 7)
-    assert result.summary["measure"].to_list() == ["span"] * 4 + ["leaps"] * 4
-    unlabelled, high, low, _ = result.summary.head(4).to_dicts()
+        result = mg.compare_table(TABLE, ["span", "leaps"])
+    assert [(notice.kind, notice.count) for notice in notices] == [("no label", 1), ("unmeasured", 1)]
+    assert (result.pieces["piece"].to_list(), result.length) == (list("abcdeg"), None)
+    assert result.summary["measure"].to_list() == ["span"] * 3 + ["leaps"] * 3
+    high, low, top = result.summary.head(3).to_dicts()
     # One resample in 27 takes only the lowest of three values, which is more than 2.5%.
     assert high == {
         "measure": "span",
@@ -218,13 +240,15 @@ def test_the_summary_of_a_comparison():
         "q3": 8,
         "length_rho": pytest.approx(0.5),
         "reason": None,
+        "unit": "piece",
+        "units": 3,
     }
     assert (low["sd"], low["length_rho"], low["reason"]) == (
         pytest.approx(np.sqrt(2)),
         None,
         "too few pieces",
     )
-    assert (unlabelled["label"], unlabelled["sd"], unlabelled["ci_low"]) == ("(no label)", None, None)
+    assert (top["label"], top["sd"], top["ci_low"]) == ("top", None, None)
 
 
 def test_correlations_are_pooled_only_over_several_labels():

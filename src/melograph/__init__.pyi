@@ -1,4 +1,12 @@
 from ._util.errors import MelographError as MelographError
+from .comparison.compare import Comparison as Comparison
+from .comparison.compare import compare as compare
+from .comparison.compare import compare_table as compare_table
+from .comparison.course import Course as Course
+from .comparison.course import course as course
+from .comparison.trend import Trend as Trend
+from .comparison.trend import trend as trend
+from .comparison.trend import trend_table as trend_table
 from .contexts.contexts import Thresholds as Thresholds
 from .contexts.profile import order_profile as order_profile
 from .contexts.promotion import idioms as idioms
@@ -43,9 +51,6 @@ from .io.options import ReadOptions as ReadOptions
 from .io.store import write_corpus as write_corpus
 from .io.table_files import write_table as write_table
 from .measures.analyze import analyze as analyze
-from .measures.compare import Comparison as Comparison
-from .measures.compare import compare as compare
-from .measures.compare import compare_table as compare_table
 from .measures.components import largest_component as largest_component
 from .measures.nulls import null_graphs as null_graphs
 from .measures.nulls import null_summary as null_summary
@@ -71,6 +76,9 @@ from .plots.rolls import plot_surprisal as plot_surprisal
 from .plots.style import plot_confusion as plot_confusion
 from .plots.style import plot_kinship as plot_kinship
 from .plots.style import plot_map as plot_map
+from .plots.trends import plot_edge_trends as plot_edge_trends
+from .plots.trends import plot_mean_course as plot_mean_course
+from .plots.trends import plot_trend as plot_trend
 from .prediction.model_file import load_predictor as load_predictor
 from .prediction.model_file import save_predictor as save_predictor
 from .prediction.ppm import PPM as PPM

@@ -22,13 +22,21 @@ WORDING = {
     "unused row": "{place}: {count:,} row(s) match no piece: {pieces}",
     "no row": "{place}: {count:,} piece(s) have no row: {pieces}",
     "nameless row": "Row(s) {pieces} of the labels name no piece.",
+    "unread date": "{count:,} date(s) name no year, and count as missing: {pieces}",
     "misfit analysis": "Left out {place}: it does not fit {piece} ({detail} chord tones).",
     "contradicted mode": (
         "The notes of {count:,} piece(s) contradict the mode that their file states, so the key was estimated: "
         "{pieces}. `tonic` sets it."
     ),
     # Measures
-    "under the length": "Left out {count:,} piece(s) of fewer than {detail} notes.",
+    "equal length": "Measured in windows of {detail} notes.",
+    "under the length": "{count:,} piece(s) have no line of {detail} notes, and so no value at equal length.",
+    "grouped": "{total:,} piece(s) form {count:,} group(s) by {detail}.",
+    "too few nulls": "With {detail} nulls no p can fall below 0.05. That takes `nulls=40` or more.",
+    "no course": "Left out {count:,} piece(s) with no room for windows at two moments.",
+    "no label": "Left out {count:,} piece(s) with no label.",
+    "no date": "Left out {count:,} piece(s) with no date.",
+    "no value": "Left out {count:,} piece(s) with no {detail}.",
     "unmeasured": "Left out {count:,} piece(s) that could not be measured.",
     "no gap": "Return times show no gap, so no tones are called structural.",
     # Prediction

@@ -3,8 +3,23 @@
 Heavy libraries load only once a command runs, so that `--help` is instant.
 """
 
-# Importing registers the commands, in this order.
-from melograph.cli import report, scores, graphs, measures, style, memory, tonality, generation, studies  # noqa: F401, I001
+from importlib import import_module
+
 from melograph.cli.app import main
+
+# Importing registers the commands, in this order.
+for _name in (
+    "report",
+    "scores",
+    "graphs",
+    "measures",
+    "comparison",
+    "style",
+    "memory",
+    "tonality",
+    "generation",
+    "studies",
+):
+    import_module(f"{__name__}.{_name}")
 
 __all__ = ["main"]

@@ -13,7 +13,7 @@ class CommandWithLists(TyperCommand):
         if "view" in options:
             with formatter.section("Views"):
                 formatter.write_dl(_views())
-        if "structure" in options:
+        if options & {"structure", "measures"}:
             with formatter.section("Measures"):
                 formatter.write_dl(_measures())
 

@@ -6,21 +6,27 @@ from typer import Option
 
 import melograph as mg
 from melograph._util.errors import UsageError, refuse
-from melograph.choices import FIGURE_SUFFIXES, RESULT_SUFFIXES, TABLE_SUFFIXES
+from melograph.choices import RESULT_SUFFIXES, TABLE_SUFFIXES
 from melograph.cli.app import command
-from melograph.cli.options import By, Inputs, Lines, Order, Preset, Scheduler, View, given
+from melograph.cli.options import (
+    ETA_HELP,
+    By,
+    Inputs,
+    Length,
+    Lines,
+    Order,
+    Preset,
+    Scheduler,
+    View,
+    Weighted,
+    given,
+)
 from melograph.cli.run import Run
 from melograph.measures.defaults import DEFAULT_ETA, DEFAULT_SWAPS
 
-_ETA = "How far a listener blurs transitions, from 0 to below 1."
-
-Weighted = Annotated[
-    bool | None, Option("--weighted/--unweighted", help="Walk by the counts.  [default: as the preset says]")
-]
-Eta = Annotated[float | None, Option(metavar="X", help=f"{_ETA}  [default: {DEFAULT_ETA}]")]
 Etas = Annotated[
     str | None,
-    Option(metavar="X", help=f"{_ETA} A list such as 0.2,0.5,0.8 sweeps.  [default: {DEFAULT_ETA}]"),
+    Option(metavar="X", help=f"{ETA_HELP} A list such as 0.2,0.5,0.8 sweeps.  [default: {DEFAULT_ETA}]"),
 ]
 Nulls = Annotated[int, Option(min=0, metavar="N", help="Null graphs of each model to compare with.")]
 Swaps = Annotated[
@@ -33,11 +39,8 @@ Window = Annotated[float | None, Option(metavar="QUARTERS", help="Measure in a s
 Cumulative = Annotated[bool, Option("--cumulative", help="Measure each piece so far.")]
 Step = Annotated[float | None, Option(metavar="QUARTERS", help="How far a window moves.")]
 
-MatchLength = Annotated[bool, Option("--match-length", help="Cut all pieces to one length first.")]
-Length = Annotated[int | None, Option(min=3, metavar="NOTES", help="That length; implies --match-length.")]
-Table = Annotated[
-    Literal["summary", "effects", "correlations"] | None,
-    Option(help="The table to write, or to show alone.  [default: summary]"),
+MatchLength = Annotated[
+    bool, Option("--match-length", help="Average windows of one length, which no piece's length can sway.")
 ]
 
 
@@ -55,6 +58,8 @@ def analyze(
     swaps: Swaps = None,
     structure: Structure = False,
     by: By = None,
+    match_length: MatchLength = False,
+    length: Length = None,
     per: Per = "piece",
     window: Window = None,
     cumulative: Cumulative = False,
@@ -67,7 +72,7 @@ def analyze(
 
     of_graphs = given(preset=preset, order=order, view=view, lines=lines, weighted=weighted)
     of_walks = given(eta=_etas(eta), nulls=nulls or None, swaps=swaps)
-    of_pieces = given(structure=structure or None, by=by)
+    of_pieces = given(structure=structure or None, by=by, match_length=length or match_length or None)
     of_windows = given(window=window, cumulative=cumulative or None)
 
     # `per` and the windows choose among several functions. An option that the chosen one lacks is refused here.
@@ -89,17 +94,23 @@ def analyze(
     is_sweep = isinstance(of_walks.get("eta"), list)
     if by is not None or is_sweep:
         refuse("gives a row a piece, so it goes with neither `by` nor a sweep of `eta`", scheduler=scheduler)
+    if match_length and length is None:
+        refuse(
+            "needs `length` beside `match_length`, since each chunk would choose its own", scheduler=scheduler
+        )
     # The library checks the rest, and can do so before the scores are read.
     check_options(**of_walks)
     check_windows(window, step)
 
-    is_row_a_piece = per == "piece" and not of_windows and by is None and not is_sweep
-    if is_row_a_piece and run.streamed(
+    needs_all_pieces = by is not None or (match_length and length is None)
+    can_stream = per == "piece" and not (of_windows or needs_all_pieces or is_sweep)
+    if can_stream and run.streamed(
         "analyze", inputs, scheduler, **of_graphs, **of_walks, **of_pieces, seed=run.seed
     ):
         return
 
-    corpus = run.read(inputs, RESULT_SUFFIXES if per == "piece" else TABLE_SUFFIXES, matrices=not of_windows)
+    is_cut = bool(of_windows) or "match_length" in of_pieces
+    corpus = run.read(inputs, RESULT_SUFFIXES if per == "piece" else TABLE_SUFFIXES, matrices=not is_cut)
     of_run = given(seed=run.seed, jobs=run.jobs)
     if of_windows:
         table = mg.analyze_windows(corpus, window=window, step=step, **of_graphs, **of_walks, **of_run)
@@ -111,46 +122,7 @@ def analyze(
         table = mg.spectrum(corpus, **of_graphs)
     else:
         table = mg.symmetry(corpus, **of_graphs)
-    run.deliver(table, lambda: summaries.analysis(table), lambda: mg.figure(table))
-
-
-@command("compare")
-def compare(
-    run: Run,
-    inputs: Inputs,
-    preset: Preset = None,
-    order: Order = None,
-    view: View = None,
-    lines: Lines = None,
-    weighted: Weighted = None,
-    eta: Eta = None,
-    by: By = None,
-    match_length: MatchLength = False,
-    length: Length = None,
-    table: Table = None,
-) -> None:
-    """Compare labels: intervals, effect sizes and correlations."""
-    from melograph.cli import display, summaries
-    from melograph.measures.options import check_options
-
-    check_options(eta=eta)
-    table = table or "summary"
-    if table != "summary" and run.suffix in FIGURE_SUFFIXES:
-        raise UsageError(f"`table={table}` cannot be drawn; a figure shows the summary")
-
-    matched = match_length if length is None else length
-    corpus = run.read(inputs, RESULT_SUFFIXES, matrices=not matched)
-    options = given(preset=preset, order=order, view=view, lines=lines, weighted=weighted, eta=eta, by=by)
-    result = mg.compare(corpus, **options, match_length=matched, seed=run.seed, jobs=run.jobs)
-    chosen = getattr(result, table)
-
-    def show() -> None:
-        if table == "summary":
-            summaries.comparison(result)
-        else:
-            display.show(chosen, rows=chosen.height)
-
-    run.deliver(chosen, show, lambda: mg.figure(result))
+    run.deliver(table, lambda: summaries.analysis(table, corpus.pieces), lambda: mg.figure(table))
 
 
 def _etas(text: str | None) -> float | list[float] | None:

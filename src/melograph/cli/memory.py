@@ -85,7 +85,9 @@ def surprisal(
     check_predictor(chosen, given)
     takes_conventions = idyom and predictor == "ppm" and model is None
     if idyom and not takes_conventions and run.output != "-" and run.suffix not in TABLE_SUFFIXES:
-        raise UsageError("--idyom names the columns of a table, so it needs -o FILE.csv, .parquet or .json")
+        raise UsageError(
+            "--idyom names the columns of a table, so it needs -o FILE.csv, .parquet, .json or .xlsx"
+        )
     if scheduler and (idyom or not model):
         raise UsageError("--scheduler needs a saved --model, and no --idyom")
     run.protect(model, outputs=[save])

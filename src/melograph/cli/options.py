@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from melograph.choices import Given, LinesName, PresetName
+from melograph.measures.defaults import DEFAULT_ETA, DEFAULT_LENGTH, LEAST_LENGTH
 
 
 def given(**options: Any) -> dict[str, Any]:
@@ -19,6 +20,15 @@ def given(**options: Any) -> dict[str, Any]:
     {'order': 2}
     """
     return {name: value for name, value in options.items() if value is not None}
+
+
+def words_in(text: str | None) -> list[str] | None:
+    """The names that stand between commas.
+
+    >>> words_in("genre, mode")
+    ['genre', 'mode']
+    """
+    return None if text is None else [word.strip() for word in text.split(",")]
 
 
 def _known_view(name: str | None) -> str | None:
@@ -58,6 +68,20 @@ Lines = Annotated[
 SingleLines = Annotated[
     LinesName | None,
     Option(help="The melody, every single voice, or the top of every part.  [default: melody]"),
+]
+ETA_HELP = "How far a listener blurs transitions, from 0 to below 1."
+
+Weighted = Annotated[
+    bool | None, Option("--weighted/--unweighted", help="Walk by the counts.  [default: as the preset says]")
+]
+Eta = Annotated[float | None, Option(metavar="X", help=f"{ETA_HELP}  [default: {DEFAULT_ETA}]")]
+Length = Annotated[
+    int | None,
+    Option(
+        min=LEAST_LENGTH,
+        metavar="NOTES",
+        help=f"Of the windows of equal length.  [default: {DEFAULT_LENGTH}, or less if pieces are short]",
+    ),
 ]
 By = Annotated[str | None, Option(metavar="COLUMN", help="Average pieces that share this: work, label, ...")]
 

@@ -115,7 +115,7 @@ class Run:
         """Run a task in chunks if it writes a table from a large input, or on a cluster. False if it did not."""
         writes_table = self.output == "-" or self.suffix in TABLE_SUFFIXES
         if scheduler and not writes_table:
-            raise UsageError("--scheduler needs a table to write: -o FILE.parquet, .csv or .json")
+            raise UsageError("--scheduler needs a table to write: -o FILE.parquet, .csv, .json or .xlsx")
         if self.output is None or not writes_table:
             return False
 
@@ -143,7 +143,7 @@ class Run:
 
     def remark(self, headline: str) -> None:
         """Say on standard error what the summary would have said, when the result goes elsewhere."""
-        if self.output is not None:
+        if self.output is not None and headline:
             log.info("%s", headline)
 
     def deliver(

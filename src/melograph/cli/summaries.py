@@ -6,6 +6,7 @@ import polars as pl
 
 import melograph as mg
 from melograph.cli.display import say, show
+from melograph.corpus.order import label_order
 from melograph.corpus.spelling import key_name
 
 # Rows of a table that is only a sample of the result, and of one that should be seen whole.
@@ -56,26 +57,32 @@ def graphs(graphs: mg.Graphs) -> None:
         )
 
 
-def analysis(table: pl.DataFrame) -> None:
+def analysis(table: pl.DataFrame, pieces: pl.DataFrame) -> None:
     """The headline measures, with whatever else the table has: structure, nulls, labels and missing values."""
     from melograph.measures.catalogue import MAIN_MEASURES
+    from melograph.measures.nulls import LEAST_NULLS
 
     if "coverage" not in table.columns:  # a row for each node, eigenvalue or map
         show(table.drop("label"))
         return
 
     headlines = [pl.col(name).alias(_SHORT_NAMES.get(name, name)) for name in MAIN_MEASURES]
-    row_names = _present(table, "piece", "eta", "start", "stop", "movements")
+    row_names = _present(table, "piece", "eta", "start", "stop", "first_bar", "last_bar", "movements")
     measures = table.select(*row_names, "nodes", "edges", "coverage", *headlines)
     show(measures, "Measures (entropy and divergence in bits)", rows=_SOME_ROWS - 1)
     if "period" in table.columns:
         _structure(table)
     if "entropy_random" in table.columns:
-        show(mg.null_summary(table), "Against the nulls (means over pieces; counts of pieces at p < 0.05)")
+        by_z = ", judged by z" if table["nulls"][0] < LEAST_NULLS else ""
+        show(
+            mg.null_summary(table),
+            f"Against the nulls (means over pieces; counts of pieces at p < 0.05{by_z})",
+        )
     if table.height > 1 and "stop" not in table.columns:
         groups = _present(table, "label", "eta")
         means = table.group_by(groups).agg(pl.len().alias("pieces"), *(column.mean() for column in headlines))
-        show(means.sort(groups), "Means")
+        in_order = pl.col("label").cast(pl.Enum(label_order(pieces)))
+        show(means.sort(in_order, *groups), "Means")
     for reason, count in table["reason"].drop_nulls().value_counts(sort=True).rows():
         say(f"{count:,} piece(s) have missing values: {reason}.")
 
@@ -87,22 +94,61 @@ def _structure(table: pl.DataFrame) -> None:
     show(table.select(pl.col(names).mean()).unpivot(variable_name="measure", value_name="mean"), "Structure")
 
 
-def comparison(result: mg.Comparison) -> None:
-    """The labels' means, their largest differences, and how the measures go together."""
-    cut = f", each cut to its first {result.length} notes or other events" if result.length else ""
-    means = result.summary.select(
-        "measure", "label", "pieces", "mean", "ci_low", "ci_high", "median", "length_rho"
-    )
-    show(means, f"Means with 95% intervals; {result.pieces.height:,} pieces{cut}", rows=_ALL_ROWS)
-    if not result.effects.is_empty():
-        largest = result.effects.sort(pl.col("cliffs_delta").abs(), descending=True, maintain_order=True)
-        show(largest.drop("p"), "Largest differences (p corrected by Holm's method)", rows=_FEW_ROWS)
+def _say_all(findings: list[str]) -> None:
+    for finding in findings:
+        say(finding)
 
-    overall = result.correlations.filter(label=result.correlations["label"][0])
-    show(overall.drop("label", "pieces"), "Spearman correlations over all pieces")
-    rho = overall.filter(measure="entropy", other="transitions")["rho"][0]
-    if not result.length and rho is not None:
-        say(f"Entropy's rank correlation with length is {rho:.2f}; --match-length compares at equal lengths.")
+
+def comparison(result: mg.Comparison) -> None:
+    """The labels' means and their largest differences, with those at equal length first, and the verdicts."""
+    leading = result.equal or result
+    basis = f"at equal length ({leading.length} notes)" if leading.length else "of whole pieces"
+    means = leading.summary.select(
+        "measure", "label", "pieces", "units", "mean", "ci_low", "ci_high", "length_rho"
+    )
+    effects = leading.effects.drop("hedges_g", "p")
+    if result.equal:
+        of_whole = result.summary.select("measure", "label", whole_mean="mean", whole_length_rho="length_rho")
+        means = means.join(of_whole, on=["measure", "label"], maintain_order="left")
+        of_whole = result.effects.select("measure", "label", "other", whole_difference="difference")
+        effects = effects.join(of_whole, on=["measure", "label", "other"], maintain_order="left")
+
+    show(means, f"Means {basis}, with 95% intervals; {leading.pieces.height:,} pieces", rows=_ALL_ROWS)
+    if not effects.is_empty():
+        clearest = effects[leading.effects["p"].arg_sort(nulls_last=True)]
+        show(clearest, f"Clearest differences {basis} (p corrected by Holm's method)", rows=_FEW_ROWS)
+    overall = leading.correlations.filter(label=leading.correlations["label"].first())
+    show(overall.drop("label", "pieces"), f"Spearman correlations over all pieces, {basis}")
+    _say_all(result.findings)
+
+
+def course(result: mg.Course, shapes_alone: bool) -> None:
+    """Each label's mean at each quarter of the way, and the clearest differences of shape."""
+    if not shapes_alone:
+        quarters = result.curves.filter(pl.col("position") * 4 % 1 == 0)
+        quarters = quarters.with_columns(
+            pl.format("{}%", (100 * pl.col("position")).cast(pl.Int64)).alias("position")
+        )
+        means = quarters.pivot("position", index=["measure", "label", "pieces"], values="mean")
+        show(means, f"Means through the piece, in windows of {result.length} notes", rows=_ALL_ROWS)
+    if result.shapes.height:
+        clearest = result.shapes.sort("p", nulls_last=True, maintain_order=True).drop("p")
+        show(clearest, "Differences of shape (rise: end less start; arch: middle less ends)", rows=_SOME_ROWS)
+    _say_all(result.findings)
+
+
+def trend(result: mg.Trend) -> None:
+    """The slopes, the edges that rose and fell most, and the verdicts."""
+    where = f" within each {result.within}" if result.within else ""
+    slopes = result.summary.drop("unit", "units", "works", "pieces")
+    slopes = slopes.with_columns(pl.col("change").round().cast(pl.Int64).cast(pl.String))
+    show(slopes, f"Change a decade{where}, with 95% intervals, and the likeliest change point")
+    if result.edges is not None and result.edges.height:
+        edges = result.edges.with_columns(pl.col("share", "slope", "ci_low", "ci_high") * 100)
+        half = _FEW_ROWS // 2
+        ends = edges if edges.height <= _FEW_ROWS else pl.concat([edges.head(half), edges.tail(half)])
+        show(ends, "Edges that rose and fell most (per cent of transitions, and its change a decade)")
+    _say_all(result.findings)
 
 
 def memory(table: pl.DataFrame) -> None:
@@ -145,11 +191,18 @@ def keys(table: pl.DataFrame) -> None:
 
 def key_means(scores: pl.DataFrame) -> str:
     """The mean agreement with the analysts, beside its controls."""
-    mean = scores.select(pl.col("^(ami|accuracy).*$").mean().fill_null(float("nan"))).row(0, named=True)
-    return (
-        f"Mean AMI {mean['ami']:.2f} (shuffled notes {mean['ami_shuffled']:.2f}, equal blocks {mean['ami_blocks']:.2f}); "
-        f"accuracy {mean['accuracy']:.1%} ({mean['accuracy_shuffled']:.1%}, {mean['accuracy_blocks']:.1%})."
-    )
+    mean = scores.select(pl.col("^(ami|accuracy).*$").fill_nan(None).mean()).row(0, named=True)
+
+    def beside_controls(name: str, score: str, form: str) -> str:
+        ours, shuffled, blocks = (mean[score + ending] for ending in ("", "_shuffled", "_blocks"))
+        if None in (ours, shuffled, blocks):
+            return f"There is no {name}, which needs an analysis with more than one key."
+        return (
+            f"Mean {name} {ours:{form}}; the controls get {shuffled:{form}} with shuffled notes "
+            f"and {blocks:{form}} with equal blocks."
+        )
+
+    return f"{beside_controls('accuracy', 'accuracy', '.1%')} {beside_controls('AMI', 'ami', '.2f')}"
 
 
 def key_scores(scores: pl.DataFrame) -> None:

@@ -118,7 +118,7 @@ def modes(
     from melograph.cli.display import show
 
     if run.suffix in FIGURE_SUFFIXES and table not in (None, "degrees"):
-        raise UsageError(f"--table {table} has no figure; write it as .csv, .parquet or .json")
+        raise UsageError(f"--table {table} has no figure; write it as .csv, .parquet, .json or .xlsx")
     found = mg.modes(run.read(inputs, RESULT_SUFFIXES), seed=run.seed)
     chosen = getattr(found, table or "degrees")
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from melograph._util.arrays import Array, cross_counts, ratio
 from melograph.contexts.contexts import NO_CONTEXT, Contexts, Thresholds, check_usable
+from melograph.corpus.order import label_order
 from melograph.features.sequences import Sequences
 from melograph.graphs.graphs import NO_SYMBOL
 
@@ -62,10 +63,10 @@ class LabelContexts:
 def contexts_by_label(
     sequences: Sequences, thresholds: Thresholds | None, pool: bool
 ) -> Iterator[tuple[str | None, LabelContexts]]:
-    """Each label and its contexts, in alphabetical order. Pieces with no label, or all if `pool`, come last as None."""
+    """Each label and its contexts, in their order. Pieces with no label, or all if `pool`, come last as None."""
     check_usable(sequences)
     piece_labels = [None] * len(sequences) if pool else sequences.pieces["label"].to_list()
-    names = sorted(set(piece_labels), key=lambda name: (name is None, name))
+    names: list[str | None] = [*label_order(sequences.pieces), None]
     number_of = {name: number for number, name in enumerate(names)}
     labels = np.array([number_of[name] for name in piece_labels])[sequences.owners]
     for number in np.unique(labels).tolist():

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from melograph._util.errors import UsageError
+from melograph.corpus.dates import years_of
 from melograph.corpus.schema import column_name
 from melograph.theory.pitches import parse_key
 
@@ -29,7 +30,7 @@ class Condition:
     """Comparisons joined by `and` and `or`, of which `and` binds closer.
 
     Text is compared without regard to letter case, and `~` asks whether it contains the value.
-    `<` and `>` compare the first number in a cell, so that "ca. 1720" counts as 1720.
+    `<` and `>` compare the first number in a cell, or the first year in a date, so "3 May 1720" counts as 1720.
 
     >>> pieces = pl.DataFrame({"composer": ["Franz Schubert", "Haydn"], "date": ["ca. 1815", "1790"]})
     >>> Condition("composer~schubert and date>1800").holds(pieces).to_list()
@@ -86,6 +87,11 @@ def _test(comparison: Comparison, schema: pl.Schema) -> pl.Expr:
     cell = cell.fill_null("").str.normalize("NFC").str.to_lowercase()
     if sign in _ORDERINGS:
         number = cell.str.extract(f"(^-?{_NUMBER}|{_NUMBER})").cast(pl.Float64, strict=False)
+        if column == "date":
+            number = pl.coalesce(
+                cell.str.extract(r"(\d{4})").cast(pl.Float64, strict=False),
+                cell.map_batches(_first_years, pl.Int64),
+            )
         ordered: pl.Expr = _ORDERINGS[sign](number, float(_unquoted(value)))
         return ordered.fill_null(False)
     if sign == "in":
@@ -98,6 +104,10 @@ def _test(comparison: Comparison, schema: pl.Schema) -> pl.Expr:
         return cell.str.contains("^" + pl.escape_regex(wanted).replace("%", ".*").replace("_", ".") + "$")
     equal = _equals(column, cell, value)
     return equal if sign in ("=", "==") else ~equal
+
+
+def _first_years(dates: pl.Series) -> pl.Series:
+    return years_of(dates)["year_from"]
 
 
 def _plain(value: str) -> str:

@@ -16,7 +16,8 @@ from melograph._util.arrays import Array, Ragged, chosen_indices, row_keys
 from melograph._util.errors import MelographError, check_choice
 from melograph.corpus import excerpts, parts, timing
 from melograph.corpus.conditions import Condition
-from melograph.corpus.order import id_order
+from melograph.corpus.dates import with_years
+from melograph.corpus.order import LABEL_ORDER, id_order
 from melograph.corpus.schema import TABLES, Failure, column_name, empty
 from melograph.corpus.table import whole_table
 from melograph.corpus.ties import in_order
@@ -185,7 +186,10 @@ class Corpus:
         """
         column = column if column in self.pieces.columns else column_name(column)
         check_choice("column", column, self.pieces.drop("parts").columns)
-        return self.with_columns(label=pl.col(column).cast(pl.String))
+        if column == "label":
+            return self
+        pieces = self.pieces.with_columns(label=pl.col(column).cast(pl.String))
+        return replace(self, pieces=pieces.drop(LABEL_ORDER, strict=False))
 
     def with_tonic(self, key: str | int) -> Corpus:
         """With every piece stated to be in one key. No note moves.
@@ -419,4 +423,4 @@ class Corpus:
         [(1, 'C3'), (0, 'C5')]
         """
         self.require_notes()
-        return whole_table(self, self.time_order() if rows is None else rows)
+        return with_years(whole_table(self, self.time_order() if rows is None else rows), self.pieces)

@@ -59,15 +59,28 @@ def bar_edges(bars: Ragged, owners: Array, ticks: Array) -> tuple[Array, Array]:
     return np.maximum(downbeat, row["onset"]), stop
 
 
+def bars_played(bars: Ragged, owners: Array, ticks: Array) -> Array:
+    """How many bars of its piece, and what part of one, lie before each moment, whatever their numbers."""
+    since_last = np.diff(bars["onset"], prepend=0) / np.roll(bars["length"], 1)
+    since_last[bars.offsets[:-1]] = 0
+    row = _in_force(bars, owners, ticks)
+    played: Array = _sums_so_far(bars, since_last)[row] + (ticks - bars["onset"][row]) / bars["length"][row]
+    return played
+
+
+def _sums_so_far(table: Ragged, values: Array) -> Array:
+    """Summed within each piece, so that rounding does not depend on the other pieces."""
+    steps = pl.DataFrame({"piece": table.owners, "value": values})
+    return steps.select(pl.col("value").cum_sum().over("piece")).to_series().to_numpy()
+
+
 def seconds_at(tempos: Ragged, resolution: Array, owners: Array, ticks: Array) -> Array:
     """The time of moments in seconds. The arguments are as in `metre_at`."""
     onset = tempos["onset"]
     tick_seconds = tempos["quarter_seconds"] / resolution[tempos.owners]
     since_last = np.diff(onset, prepend=0) * np.roll(tick_seconds, 1)
     since_last[tempos.offsets[:-1]] = 0
-    # Summed within each piece, so that rounding does not depend on the other pieces.
-    steps = pl.DataFrame({"piece": tempos.owners, "seconds": since_last})
-    start = steps.select(pl.col("seconds").cum_sum().over("piece")).to_series().to_numpy()
+    start = _sums_so_far(tempos, since_last)
     row = _in_force(tempos, owners, ticks)
     seconds: Array = start[row] + (ticks - onset[row]) * tick_seconds[row]
     return seconds

@@ -8,6 +8,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from melograph._util.arrays import Array, changes, distinct
+from melograph.corpus.identity import MOST_MOVEMENTS, works
 from melograph.corpus.order import id_order
 from melograph.features.lines import Lines
 from melograph.features.ngrams import NO_RUN, growing_codes
@@ -20,8 +21,6 @@ _LEAST_RUNS_OF_VARIANT = 3
 # An excerpt shares most of its own runs with the whole, and more than one stock phrase would give it.
 _SHARE_OF_SHORTER = 0.6
 _LEAST_RUNS_OF_EXCERPT = 8
-# Files often name a whole collection as their work.
-_MOST_MOVEMENTS = 30
 # A run that more pieces hold is a commonplace. Only neighbours on its list are compared, which keeps the time
 # linear and still chains together any number of copies of one tune.
 _NEIGHBOURS = 12
@@ -54,12 +53,12 @@ def duplicate_groups(melodies: Lines) -> Array:
     # Pieces go by their rank among the ids, so that their neighbours do not depend on the order of the inputs.
     rank = np.argsort(id_order(pieces["piece"]))
     first_variants, second_variants = _variants(melodies, rank)
-    movements, works = _works(pieces)
+    movements, their_works = _works(pieces)
 
     # In one network of pieces and works, a group is whatever hangs together.
     sources = np.concatenate((first_variants, rank[movements]))
-    targets = np.concatenate((second_variants, len(rank) + works))
-    n_nodes = len(rank) + len(works)
+    targets = np.concatenate((second_variants, len(rank) + their_works))
+    n_nodes = len(rank) + len(their_works)
     links = coo_array((np.ones(len(sources)), (sources, targets)), (n_nodes, n_nodes))
     _, components = connected_components(links, directed=False)
     return distinct(components[rank].astype(np.int64))[1]
@@ -106,7 +105,12 @@ def _variants(melodies: Lines, rank: Array) -> tuple[Array, Array]:
 
 def _works(pieces: pl.DataFrame) -> tuple[Array, Array]:
     """The rows of the pieces that are movements of a work, and the number of each one's work, from 0."""
-    is_movement = pl.col("work").is_not_null() & (pl.len().over("work") <= _MOST_MOVEMENTS)
-    movements = np.flatnonzero(pieces.select(is_movement).to_series().to_numpy())
-    works = pieces["work"][movements].rank("dense").to_numpy().astype(np.int64) - 1
-    return movements, works
+    # To join two works of one title does no harm, whereas files often disagree on a work's composer. So owners
+    # count only under a title as common as "Sonata 1".
+    is_common = pl.len().over("title") > MOST_MOVEMENTS
+    table = works(pieces).with_columns(pl.when(is_common).then("owner")).with_row_index()
+    movements = table.filter(
+        pl.col("title").is_not_null() & (pl.len().over("title", "owner") <= MOST_MOVEMENTS)
+    )
+    work = movements.select(pl.struct("title", "owner").rank("dense")).to_series()
+    return movements["index"].to_numpy().astype(np.int64), work.to_numpy().astype(np.int64) - 1

@@ -4,6 +4,7 @@ from typing import NamedTuple, TypeAlias
 
 from melograph._util.errors import check_choice, check_settled, refuse
 from melograph.choices import LinesName, PresetName
+from melograph.corpus.corpus import Corpus
 from melograph.features.lines import lines_named
 from melograph.features.sequences import Sequences
 from melograph.features.views import view_named
@@ -75,16 +76,19 @@ def to_sequences(
     >>> to_sequences("corpus:kinder", view="interval")
     <Sequences: 213 pieces, 8,180 symbols, view interval>
     """
-    check_choice("preset", preset, PRESETS)
+    corpus = as_played(as_corpus(corpus, matrices=True), preset)
     settings = PRESETS[preset]
-    corpus = as_corpus(corpus, matrices=True)
-    if settings.unfold:
-        corpus = corpus.unfolded()
     if view_named(view).of_all_parts:
         refuse(f"does not go with `view={view}`, which hears all the parts together", lines=lines)
         lines = "parts"
     chosen = lines_named(corpus, lines or settings.lines)
     return Sequences.from_lines(chosen, view or settings.view, preset, chords=chords, spell=spell)
+
+
+def as_played(corpus: Corpus, preset: PresetName) -> Corpus:
+    """The notes with their repeats written out, if the preset has them so."""
+    check_choice("preset", preset, PRESETS)
+    return corpus.unfolded() if PRESETS[preset].unfold else corpus
 
 
 def check_fit(

@@ -214,14 +214,6 @@ class Sequences:
         rows = ranges(offsets_of(self.sizes)[pieces], sizes)
         return self.excerpts(rows, owners_of(offsets_of(sizes)), self.pieces[pieces])
 
-    def head(self, length: int) -> Sequences:
-        """The first `length` symbols in time of each piece that has so many."""
-        long_enough = np.flatnonzero(self.sizes >= length)
-        starts = offsets_of(self.sizes)[long_enough]
-        rows = self.time_order()[ranges(starts, np.full(len(starts), length))]
-        excerpt = np.repeat(np.arange(len(starts)), length)
-        return self.excerpts(rows, excerpt, self.pieces[long_enough])
-
 
 @cache
 def _alphabet(name: str) -> pl.Series:

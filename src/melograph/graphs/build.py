@@ -76,17 +76,13 @@ def graphs_of(
     spell: bool,
 ) -> Graphs:
     """As `graph`. A caller that shows no node's name need not `spell`, which for MIDI saves time."""
-    if preset is not None:
-        check_choice("preset", preset, PRESETS)
-    if order is not None and not 1 <= order <= MAX_ORDER:
-        raise UsageError(f"order must be from 1 to {MAX_ORDER}, not {order}")
-
+    check_graph_options(preset, order)
     if isinstance(source, Graphs):
         _check_graphs_fit(source, preset, order, view, lines)
         graphs = source
     elif isinstance(source, Sequences):
         check_fit(source, preset, view, lines)
-        graphs = _counted(source, _moves(source, order or 1), preset or source.preset or "network")
+        graphs = graphs_of_sequences(source, preset or source.preset or "network", order or 1)
     else:
         graphs = _of_corpus(
             as_corpus(source, matrices=True), preset or "network", order or 1, view, lines, spell
@@ -95,6 +91,19 @@ def graphs_of(
     if not len(graphs):
         raise MelographError("there are no pieces, and so no graphs")
     return graphs
+
+
+def check_graph_options(preset: PresetName | None, order: int | None) -> None:
+    """Refuse a preset or an order that there is not."""
+    if preset is not None:
+        check_choice("preset", preset, PRESETS)
+    if order is not None and not 1 <= order <= MAX_ORDER:
+        raise UsageError(f"order must be from 1 to {MAX_ORDER}, not {order}")
+
+
+def graphs_of_sequences(sequences: Sequences, preset: PresetName, order: int) -> Graphs:
+    """The graphs of sequences, under options that are already checked."""
+    return _counted(sequences, _moves(sequences, order), preset)
 
 
 def graph_from_matrices(

@@ -159,7 +159,7 @@ def write_graphs(graphs: GraphSource, path: PathLike) -> None:
     ----------
     graphs : Graphs, or whatever `graph` takes
     path : path
-        A .graphml file gets what `to_igraph` gives. A .csv, .parquet or .json file gets the table of edges.
+        A .graphml file gets what `to_igraph` gives. A .csv, .parquet, .json or .xlsx file gets the table of edges.
 
     Examples
     --------

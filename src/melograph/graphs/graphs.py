@@ -23,6 +23,8 @@ from melograph._util.arrays import (
     row_keys,
 )
 from melograph._util.errors import MelographError, check_choice
+from melograph.corpus.dates import with_years
+from melograph.corpus.order import label_order
 from melograph.features.sequences import SPELLINGS
 from melograph.features.views import view_named
 
@@ -256,7 +258,7 @@ class Graphs:
         Returns
         -------
         Graphs
-            In the order of the groups' names, which become their ids and labels.
+            In the order of the labels, or of the groups' names, which become their ids and labels.
 
         Examples
         --------
@@ -271,12 +273,13 @@ class Graphs:
                 "column", by, [name for name, kind in self.pieces.schema.items() if not kind.is_nested()]
             )
             names = self.pieces[by].cast(pl.String).fill_null(_UNNAMED_GROUP)
-        groups = names.unique().sort()
+        named = self.pieces.with_columns(label=names)
+        groups = pl.Series(label_order(named if by == "label" else named.select("label")))
+        group_of_piece = names.cast(pl.Enum(groups)).to_physical().to_numpy().astype(np.int64)
         pieces = pl.DataFrame({"piece": groups, "label": groups})
         if SPELLINGS in self.pieces.columns:
-            pieces = pieces.with_columns(_commonest_spellings(self.pieces, names))
+            pieces = pieces.with_columns(_commonest_spellings(self.pieces, pl.Series(group_of_piece)))
 
-        group_of_piece = names.rank("dense").to_numpy().astype(np.int64) - 1
         owners = group_of_piece[self.owners]
         moves = Moves(owners, self.contexts, self.sources, self.targets, self.counts, self.visits, self.marks)
         return Graphs.from_moves(moves, pieces, self.alphabet, self.view, self.weighted)
@@ -310,13 +313,14 @@ class Graphs:
         are_whole = (self.counts == np.round(self.counts)).all() and self.counts.max(
             initial=0
         ) < _EXACT_INTEGERS
-        return self.pieces.select("piece", "label")[self.owners[self.sources]].with_columns(
+        table = self.pieces.select("piece", "label")[self.owners[self.sources]].with_columns(
             source=names[self.sources],
             target=names[self.targets],
             count=self.counts.astype(np.int64) if are_whole else self.counts,
             probability=self.probabilities(),
             **_chosen(self.marks, self.sources),
         )
+        return with_years(table, self.pieces)
 
     def only(self) -> Graphs:
         """These graphs, if they are just one."""

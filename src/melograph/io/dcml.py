@@ -112,11 +112,13 @@ def with_our_columns(metadata: pl.DataFrame) -> pl.DataFrame:
     ]
     if years:
         ours["date"] = pl.concat_list(years).list.drop_nulls().list.unique(maintain_order=True).list.join("-")
-    if "annotated_key" in has and "tonic" not in has:
+    if "annotated_key" in has:
         # A key is its tonic, in lower case if minor.
         tonic = pl.col("annotated_key").str.extract(r"^([A-Ga-g][#b]?)$")
         ours["tonic"] = tonic
         ours["mode"] = pl.when(tonic.str.contains("^[a-g]")).then(pl.lit("minor")).otherwise(pl.lit("major"))
+        # Their `key` and `mode` are free text from the scores' headers, such as "B minor / F sharp".
+        has -= {"tonic", "mode"}
     return metadata.with_columns(
         **{name: value.replace("", None) for name, value in ours.items() if name not in has}
     ).drop(*_OUR_NAMES, strict=False)

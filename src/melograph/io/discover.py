@@ -25,6 +25,8 @@ _FOLDER = -1
 _LISTED = {*READERS, *TABLES, *_UNREADABLE_SCORES}
 # Repositories keep all their scores in a folder of such a name, which tells no style from another.
 _CONTAINERS = ("scores", "corpus", "data", "dataset")
+# Or in one named after their format, which would give several repositories one label.
+_FORMAT_FOLDERS = ("kern", "krn", "midi", "musicxml", "xml", "mei", "abc")
 
 
 @dataclass(frozen=True)
@@ -170,10 +172,13 @@ def _to_read(folder: str, files: list[Source], own_label: str | None) -> list[So
         ]
 
     first_folders = {file.label for file in scores or files if file.suffix not in (".json", ".tsv")}
+    only_folder = (next(iter(first_folders)) or "").casefold() if len(first_folders) == 1 else ""
     if os.path.isfile(os.path.join(folder, dcml.METADATA_FILE)):
         files = [file._replace(label=own_label) if file.label in dcml.FOLDERS else file for file in files]
-    elif len(first_folders) == 1 and (first_folders.pop() or "").casefold() in _CONTAINERS:
+    elif only_folder in _CONTAINERS:
         files = [_labelled_by_second_folder(file) for file in files]
+    elif own_label and only_folder in _FORMAT_FOLDERS:
+        files = [file._replace(label=own_label) for file in files]
     return with_twins(files)
 
 

@@ -14,6 +14,8 @@ from melograph._util.errors import MelographError, ReadError
 from melograph._util.files import PathLike
 from melograph._util.frames import Frame, as_polars
 from melograph.corpus.corpus import Corpus
+from melograph.corpus.dates import YEAR_COLUMNS
+from melograph.corpus.order import LABEL_ORDER
 from melograph.corpus.schema import PIECES, TEXT_FIELDS
 from melograph.io import dcml
 from melograph.io.cells import keys_of
@@ -25,10 +27,12 @@ from melograph.notices import about_pieces, tell
 _ALIASES = {
     "piece": ("file", "filename", "file_name", "fname", "path", "folder", "directory", "name", "id"),
     "label": ("class", "style", "group", "category"),
-    "date": ("year",),
+    "date": ("year", "composed", "year_composed", "composition_date", "composition_year"),
     "tonic": ("key",),
     "mode": (),
     "work": (),
+    "year_from": ("year_start", "start_year", "date_start", "date_from"),
+    "year_to": ("year_end", "end_year", "date_end", "date_to"),
 }
 _SUFFIXES = "|".join(map(re.escape, (*READERS, *TABLES)))
 _SUFFIX = re.compile(f"(?:{_SUFFIXES})(?=#|$)")
@@ -169,11 +173,25 @@ def _tidy(table: pl.DataFrame) -> pl.DataFrame:
     nameless = table.filter(pl.col("piece").is_null())[ROW].cast(pl.String)
     tell(*about_pieces("nameless row", nameless.to_list()))
     table = table.drop_nulls("piece").with_columns(pl.col(pl.String).str.normalize("NFC"))
+    if "corpus" in table.columns:  # DCML's table of many corpora has an op01n01 in several
+        is_repeated = pl.col("piece").is_duplicated() & (pl.n_unique("corpus").over("piece") > 1)
+        in_its_folder = pl.when(is_repeated).then(pl.format("{}/{}", "corpus", "piece"))
+        table = table.with_columns(piece=pl.coalesce(in_its_folder, "piece"))
     if "label" in table.columns:  # "Bach" and "bach" are one label, spelled as most rows spell it
         table = table.with_columns(pl.col("label").mode().min().over(pl.col("label").str.to_lowercase()))
+        if (
+            LABEL_ORDER not in table.columns
+            and not table["label"].drop_nulls().unique(maintain_order=True).is_sorted()
+        ):
+            place = pl.col(ROW).min().over("label").rank("dense")
+            table = table.with_columns(place.cast(pl.String).alias(LABEL_ORDER))
+    if "date" not in table.columns and set(YEAR_COLUMNS) <= set(table.columns):
+        table = table.with_columns(
+            date=pl.concat_str(YEAR_COLUMNS, separator="-", ignore_nulls=True).replace("", None)
+        )
     if "date" in table.columns:
         table = table.with_columns(pl.col("date").str.strip_suffix(" 00:00:00"))
-    internal = [name for name in PIECES if name not in ("piece", *TEXT_FIELDS)]
+    internal = [name for name in (*PIECES, *YEAR_COLUMNS) if name not in ("piece", *TEXT_FIELDS)]
     return table.drop(internal, strict=False).hstack(
         keys_of(table, "user") if "tonic" in table.columns else []
     )

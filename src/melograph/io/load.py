@@ -15,6 +15,7 @@ from melograph._util.processes import local_pool, surviving
 from melograph._util.workers import batches, worker_count
 from melograph.corpus import schema
 from melograph.corpus.corpus import Corpus
+from melograph.corpus.dates import unread_dates
 from melograph.corpus.schema import Failure
 from melograph.io import builtin
 from melograph.io.discover import Listing, discover
@@ -108,10 +109,11 @@ def gathered(batches_read: list[Corpus], sources: list[Source]) -> Corpus:
 def worth_telling(corpus: Corpus) -> list[Notice]:
     """The notices of the pieces that were kept. Those of built-in tunes, which nobody can act on, are left out."""
     if not corpus.notices:
-        return []
+        return unread_dates(corpus.pieces)
     own = corpus.pieces.filter(~pl.col("source_path").str.starts_with(str(builtin.root())).fill_null(False))
     kept = set(own["piece"])
-    return [notice for notice in corpus.notices if notice.kind not in LEFT_OUT or notice.piece in kept]
+    of_reading = [notice for notice in corpus.notices if notice.kind not in LEFT_OUT or notice.piece in kept]
+    return of_reading + unread_dates(corpus.pieces)
 
 
 def report_failures(

@@ -10,9 +10,10 @@ from melograph._util.errors import NotAScore, ReadError
 from melograph._util.frames import as_polars, unnamed_groups
 from melograph.corpus import limits, schema, table
 from melograph.corpus.corpus import Corpus
+from melograph.corpus.dates import YEAR_COLUMNS
 from melograph.corpus.ties import in_order, merge_ties
 from melograph.corpus.unfold import playable
-from melograph.io import cells, dcml
+from melograph.io import cells, dcml, pitch_arrays
 from melograph.io.piece import DEFAULT_QUARTER_SECONDS, assemble
 from melograph.io.sheet import ROW, renamed
 from melograph.io.table_timing import LONGEST, Onsets, bars_of, tempos_of
@@ -51,6 +52,7 @@ _OF_NOTES = {
     "line",
     "gracenote",
     "about",
+    *YEAR_COLUMNS,
     ROW,
 }
 
@@ -134,6 +136,8 @@ def _prepared(frame: Any, name: str, first_row: int) -> pl.DataFrame:
         rows = pl.DataFrame(dict(zip(names, rows, strict=True))).with_row_index(ROW, first_row)
     if "pitch" not in rows.columns:
         raise NotAScore("a table of notes needs a column called pitch")
+    if pitch_arrays.is_pitch_array(rows):
+        rows = pitch_arrays.as_note_table(rows)
     if "gracenote" in rows.columns and not dcml.is_notes_table(rows):
         rows = rows.filter(pl.col("gracenote").is_null())
     if rows.is_empty():

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import polars as pl
 
+from melograph._util.errors import ReadError
 from melograph.corpus.schema import column_name
+from melograph.io.sheet import read_sheet_file, worksheets
 from melograph.io.source import suffix_of
 
 # A table that has all the columns of one of these is a result. A test writes every command's table and checks.
@@ -23,6 +25,12 @@ _RESULTS = (
     "measure label mean ci_low ci_high",  # compare
     "measure label other cliffs_delta",
     "measure label other rho",
+    "measure shape label other difference",
+    "measure slope ci_low ci_high",  # trend
+    "measure time value ci_low",
+    "measure time kind size",
+    "source target share slope q",
+    "work composer year_from year_to pieces time",
     "piece predicted probability",  # classify
     "piece predicted against figure",
     "label figure share_elsewhere",
@@ -64,8 +72,10 @@ _HEAD_BYTES = 1 << 14
 
 
 def header_of(path: str) -> list[str]:
-    """The columns of a CSV, Parquet or JSON table that has them at its very start, as ours do. Otherwise none."""
+    """The columns of a table that has them at its very start, as ours do. Otherwise none."""
     suffix = suffix_of(path)
+    if suffix == ".xlsx":
+        return _first_row_of_workbook(path)
     try:
         with Path(path).open("rb") as file:
             if suffix == ".parquet":
@@ -82,6 +92,18 @@ def header_of(path: str) -> list[str]:
         first_line = head.partition(b"\n")[0].decode("ascii", "ignore").replace("\0", "")
         return [column_name(cell) for cell in re.split(r"[,;\t]", first_line)]
     return []
+
+
+def _first_row_of_workbook(path: str) -> list[str]:
+    try:
+        return [
+            column_name(cell)
+            for sheet in worksheets(Path(path).read_bytes())[:1]
+            for row in sheet.head(1).rows()
+            for cell in row
+        ]
+    except (OSError, ReadError):
+        return []
 
 
 def is_result(columns: Iterable[str]) -> bool:
@@ -104,9 +126,11 @@ def files_behind(path: str) -> set[str]:
     try:
         if suffix_of(path) == ".parquet":
             rows = pl.scan_parquet(path, glob=False)
+        elif suffix_of(path) == ".xlsx":
+            rows = read_sheet_file(path, {"piece": ()}, "piece").lazy()
         else:
             rows = pl.scan_csv(path, glob=False, infer_schema=False, encoding="utf8-lossy")
         ids = rows.select(pl.col("piece").unique()).collect()["piece"]
-    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+    except (OSError, ReadError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
         return set()  # reading it will say what is wrong
     return {re.sub(r"[#~][^/.]*$", "", str(piece)) for piece in ids}

@@ -62,7 +62,7 @@ def read_sheet(data: bytes, aliases: Aliases, required: str) -> pl.DataFrame:
     """The rows under the header, as trimmed text, with their numbers in `ROW`. Takes CSV, TSV and xlsx."""
     try:
         if data.startswith((b"PK\x03", b"\xd0\xcf")):
-            sheets = _worksheets(data)
+            sheets = worksheets(data)
             sheet = max(sheets, key=lambda one: _header(one.iter_rows(), aliases, required)[0] > 0)
             _, place, names = _header(sheet.iter_rows(), aliases, required)
             rows: Rows = sheet.rows()
@@ -92,7 +92,8 @@ def read_sheet(data: bytes, aliases: Aliases, required: str) -> pl.DataFrame:
         raise ReadError(f"not a readable table: {error}") from None
 
 
-def _worksheets(data: bytes) -> list[pl.DataFrame]:
+def worksheets(data: bytes) -> list[pl.DataFrame]:
+    """Every sheet of a workbook, as text and with no row taken for a header."""
     import fastexcel
 
     try:

@@ -16,6 +16,7 @@ from melograph._util.errors import ReadError
 from melograph._util.files import PathLike, output_suffix
 from melograph.corpus import limits, schema, table
 from melograph.corpus.corpus import Corpus
+from melograph.corpus.dates import YEAR_COLUMNS
 from melograph.corpus.ties import in_order
 from melograph.io.inputs import CorpusLike, as_corpus
 from melograph.io.outputs import check_not_over_source
@@ -50,7 +51,7 @@ def needed_columns(present: Collection[str]) -> list[str]:
 def stored_table(corpus: Corpus) -> pl.DataFrame:
     """The rows of a store."""
     order = corpus.time_order()
-    notes = corpus.table(order)
+    notes = corpus.table(order).drop(YEAR_COLUMNS, strict=False)  # the date is among the facts
     shown = set(notes.columns) - {"passes"}
     numbers = {
         stored: corpus.notes[name][order] for name, stored in _STORED_AS.items() if stored not in shown

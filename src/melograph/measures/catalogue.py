@@ -3,7 +3,16 @@
 from melograph.measures.defaults import DEFAULT_ETA, DEFAULT_SWAPS
 from melograph.measures.definitions.measure import KINDS, REGISTERED, Kind, Measure
 
-__all__ = ["DEFAULT_ETA", "DEFAULT_SWAPS", "MAIN_MEASURES", "MEASURES", "Measure", "measures_of_kind"]
+__all__ = [
+    "DEFAULT_ETA",
+    "DEFAULT_SWAPS",
+    "MAIN_MEASURES",
+    "MEASURES",
+    "Measure",
+    "measure_in_words",
+    "measures_of_kind",
+    "unit_of",
+]
 
 
 def _place(measure: Measure) -> tuple[int, bool]:
@@ -22,3 +31,17 @@ def measures_of_kind(*kinds: Kind) -> list[Measure]:
     ['nodes', 'edges', 'transitions', 'coverage']
     """
     return [measure for measure in MEASURES.values() if measure.kind in kinds]
+
+
+def measure_in_words(measure: str) -> str:
+    """A column's name as it stands in a sentence.
+
+    >>> measure_in_words("kl_divergence")
+    'KL divergence'
+    """
+    return measure.replace("kl_", "KL ").replace("_", " ")
+
+
+def unit_of(measure: str) -> str:
+    """Such as "bits"; empty for a ratio, or a column of the user's own."""
+    return MEASURES[measure].unit if measure in MEASURES else ""

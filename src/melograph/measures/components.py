@@ -39,7 +39,13 @@ def largest_component(
     >>> largest_component(Sequences.from_lists(["abcbd"])).node_names().to_list()
     ['b', 'c']
     """
-    graphs = graph(graphs, preset=preset, order=order, view=view, lines=lines)
+    return cores_of(graph(graphs, preset=preset, order=order, view=view, lines=lines))
+
+
+def cores_of(graphs: Graphs) -> Graphs:
+    """`largest_component` of graphs that are already made, even if there are none."""
+    if not len(graphs):
+        return graphs
     n_components, component = connected_components(to_scipy(graphs), connection="strong")
     sizes = np.bincount(component, minlength=n_components)
     is_inside = component[graphs.sources] == component[graphs.targets]

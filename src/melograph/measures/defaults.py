@@ -4,3 +4,7 @@
 DEFAULT_ETA = 0.8
 # Attempted swaps an edge in a null graph: twice what mixing takes on real music (`benchmarks/nulls.py`).
 DEFAULT_SWAPS = 10
+# Notes in a window of equal length: most folk tunes fill one, and longer ones rank pieces much alike.
+DEFAULT_LENGTH = 24
+# The shortest walk that returns to a note by way of another.
+LEAST_LENGTH = 3

@@ -20,12 +20,13 @@ from melograph.measures.components import largest_component
 from melograph.measures.null_kernel import draw
 from melograph.measures.options import NULL_MODELS, check_options
 from melograph.measures.walks import Walks
-from melograph.stats.chance import against_chance
+from melograph.stats.chance import against_chance, clear_z
+from melograph.stats.intervals import SIGNIFICANCE
 
 # The sampler keeps a byte for each pair of nodes, which makes 25 MB a thread at this size.
 MAX_NODES = 5000
-# `null_summary` counts the pieces whose p is below this.
-SIGNIFICANCE = 0.05
+# With fewer nulls than this, a two-sided empirical p cannot be below `SIGNIFICANCE`.
+LEAST_NULLS = 40
 # Drawing a null costs as its edges, and measuring it as edges x nodes. The two are equal near this many nodes.
 _NODES_AT_EQUAL_COST = 200
 # The cost of one task of a thread, in edges drawn: some milliseconds, and arrays that fit in a processor's cache.
@@ -172,7 +173,8 @@ def null_summary(table: Frame) -> pl.DataFrame:
     -------
     DataFrame
         A row for each measure and model: the means over pieces of the `real` and the `null` values, the number of
-        `pieces` with nulls, and how many are `above` and `below` theirs at p < 0.05, which takes at least 40 nulls.
+        `pieces` with nulls, and how many are `above` and `below` theirs at p < 0.05. With fewer than 40 nulls
+        no empirical p is so small, and z decides instead, by Student's t. With only one, the counts are null.
 
     Examples
     --------
@@ -198,12 +200,16 @@ def _summary_row(table: pl.DataFrame, name: str, model: NullModel) -> pl.DataFra
     real = pl.col(name).cast(pl.Float64)
     null = pl.col(f"{name}_{model}").cast(pl.Float64)
     is_clear = pl.col(f"{name}_{model}_p").cast(pl.Float64) < SIGNIFICANCE
+    n_nulls = table["nulls"].to_numpy().min() if "nulls" in table.columns else LEAST_NULLS
+    if n_nulls < LEAST_NULLS:
+        is_clear = pl.col(f"{name}_{model}_z").cast(pl.Float64).abs() > clear_z(n_nulls)
+    is_testable = pl.lit(n_nulls > 1)
     return table.select(
         measure=pl.lit(name),
         model=pl.lit(model),
         real=real.mean(),
         null=null.mean(),
         pieces=null.count(),
-        above=(is_clear & (real > null)).sum(),
-        below=(is_clear & (real < null)).sum(),
+        above=pl.when(is_testable).then((is_clear & (real > null)).sum()),
+        below=pl.when(is_testable).then((is_clear & (real < null)).sum()),
     )

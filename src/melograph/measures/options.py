@@ -7,6 +7,7 @@ import numpy as np
 
 from melograph._util.errors import UsageError, check_at_least, check_choice, refuse
 from melograph.choices import NullModel
+from melograph.measures.defaults import LEAST_LENGTH
 
 NULL_MODELS: tuple[NullModel, ...] = get_args(NullModel)
 
@@ -28,6 +29,20 @@ def check_options(
         check_at_least("swaps", swaps, 1)
     if null_models is not None:
         _check_models(null_models, swaps)
+
+
+def length_asked(match_length: bool | int) -> int | None:
+    """The notes in a window of equal length, or None if `match_length` leaves that open."""
+    if isinstance(match_length, bool | np.bool_):
+        return None
+    check_length(match_length)
+    return int(match_length)
+
+
+def check_length(length: int | None) -> None:
+    """Refuse a window that is too short for any walk."""
+    if length is not None:
+        check_at_least("the length to match", length, LEAST_LENGTH)
 
 
 def check_one_eta(eta: float) -> None:

@@ -8,8 +8,11 @@ from melograph.measures.catalogue import MEASURES
 from melograph.measures.options import NULL_MODELS
 
 
-def reason(columns: Collection[str]) -> pl.Expr:
-    """For a table of `analyze` with these columns, the first reason that applies to each row, or null."""
+def reason(columns: Collection[str], length: int | None) -> pl.Expr:
+    """For a table of `analyze` with these columns, the first reason that applies to each row, or null.
+
+    `length` is that of the windows, if the table is at equal length.
+    """
 
     def lacks(*names: str) -> pl.Expr:
         return pl.any_horizontal(
@@ -19,8 +22,9 @@ def reason(columns: Collection[str]) -> pl.Expr:
     def lacks_for_nulls(statistic: str, *names: str) -> pl.Expr:
         return lacks(*(f"{name}_{model}_{statistic}" for name in names for model in NULL_MODELS))
 
+    lack = f"no line of {length} notes" if length else "no transition between different notes"
     reasons = {
-        "too short: no transition between different notes": pl.col("transitions") == 0,
+        f"too short: {lack}": pl.col("transitions") == 0,
         "too short: no note is returned to by way of another": pl.col("nodes") == 0,
         "too large: the stationary distribution did not converge": lacks("entropy"),
         "too large: divergence is past its limit on nodes x edges": lacks("kl_divergence"),

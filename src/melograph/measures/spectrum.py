@@ -5,6 +5,7 @@ import polars as pl
 
 from melograph._util.errors import MelographError
 from melograph.choices import LinesName, PresetName
+from melograph.corpus.dates import with_years
 from melograph.graphs.build import GraphSource
 from melograph.measures.components import largest_component
 from melograph.measures.shape import SPECTRUM_NODES, shapes
@@ -51,9 +52,10 @@ def spectrum(
     for shape in shapes(core, weighted):
         values[shape.nodes] = shape.eigenvalues()
     rows = core.pieces.select("piece", "label")[core.owners]
-    return rows.with_columns(
+    table = rows.with_columns(
         rank=np.arange(len(values)) - core.node_offsets[core.owners],
         real=values.real.copy(),
         imaginary=values.imag.copy(),
         modulus=np.abs(values),
     )
+    return with_years(table, core.pieces)

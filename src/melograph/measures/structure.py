@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from melograph.choices import LinesName, PresetName
+from melograph.corpus.dates import with_years
 from melograph.graphs.build import GraphSource, graph
 from melograph.measures.shape import shapes
 from melograph.measures.walks import Walks
@@ -60,7 +61,7 @@ def analyze_nodes(
         orbit[shape.nodes] = shape.orbits()
 
     rows = core.pieces.select("piece", "label")[core.owners]
-    return rows.with_columns(
+    table = rows.with_columns(
         node=core.node_names(),
         stationary=walks.stationary,
         return_time=1 / walks.stationary,
@@ -72,4 +73,5 @@ def analyze_nodes(
         core=is_in_core,
         orbit=orbit,
         **core.marks,
-    ).fill_nan(None)
+    )
+    return with_years(table.fill_nan(None), core.pieces)

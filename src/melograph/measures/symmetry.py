@@ -8,6 +8,7 @@ import polars as pl
 from melograph._util.arrays import Array, distinct, ratio, representatives, row_keys
 from melograph._util.errors import UsageError
 from melograph.choices import LinesName, PresetName
+from melograph.corpus.dates import with_years
 from melograph.features.views import view_named
 from melograph.graphs.build import GraphSource, graph
 from melograph.graphs.graphs import NO_SYMBOL, Graphs
@@ -73,9 +74,8 @@ def symmetry(
         overlaps[:, column] = ratio(kept_weight, total_weight)
 
     rows = graphs.pieces.select("piece", "label")[np.repeat(np.arange(len(graphs)), len(_MAPS))]
-    return rows.with_columns(map=pl.Series(list(_MAPS) * len(graphs)), overlap=overlaps.ravel()).fill_nan(
-        None
-    )
+    table = rows.with_columns(map=pl.Series(list(_MAPS) * len(graphs)), overlap=overlaps.ravel())
+    return with_years(table.fill_nan(None), graphs.pieces)
 
 
 def _check_view(name: str | None) -> None:

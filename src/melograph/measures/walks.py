@@ -12,7 +12,7 @@ from melograph._util.arrays import Array
 from melograph._util.workers import batches, thread_map
 from melograph.graphs.graphs import Graphs
 from melograph.measures.adjacency import Adjacency
-from melograph.measures.components import largest_component
+from melograph.measures.components import cores_of
 from melograph.measures.neighbour_kernel import NeighbourValues, neighbours
 from melograph.measures.walk_kernel import WalkValues, walk
 
@@ -86,7 +86,7 @@ class Walks:
         cls, graphs: Graphs, weighted: bool | None = None, seed: int = 0, jobs: int | None = None
     ) -> Walks:
         """The walks on the largest components of these graphs, for a listener who blurs nothing."""
-        core = largest_component(graphs)
+        core = cores_of(graphs)
         weighted = graphs.weighted if weighted is None else bool(weighted)
         return cls(Adjacency.of(core), lambda: core, weighted, seed=seed, jobs=jobs, cut_from=graphs)
 

@@ -10,8 +10,13 @@ from melograph._util.arrays import Array, offsets_of, owners_of, ranges
 from melograph._util.errors import UsageError
 from melograph._util.workers import batches
 from melograph.choices import LinesName, NullModel, PresetName
-from melograph.features.presets import SequencesLike
+from melograph.corpus.corpus import Corpus
+from melograph.corpus.dates import with_years
+from melograph.corpus.timing import bars_played, metre_at
+from melograph.features.presets import SequencesLike, as_played
 from melograph.features.sequences import Sequences
+from melograph.graphs.graphs import Graphs
+from melograph.io.inputs import as_corpus
 from melograph.measures.analyze import analyze
 from melograph.measures.defaults import DEFAULT_ETA
 from melograph.measures.excerpts import sequences_to_cut
@@ -70,7 +75,8 @@ def analyze_windows(
     -------
     DataFrame
         A row for each window: piece, label, start, stop and the columns of `analyze`. A window holds the notes that
-        begin from `start` to before `stop`. The last one takes in the piece's last note.
+        begin from `start` to before `stop`. The last one takes in the piece's last note. From a corpus there are also
+        `first_bar` and `last_bar`, as the score numbers them, and `bars`, how many have been played at its end.
 
     Examples
     --------
@@ -80,8 +86,12 @@ def analyze_windows(
     """
     check_windows(window, step)
     check_options(eta=eta, nulls=nulls, null_models=null_models, swaps=swaps)
-    sequences = sequences_to_cut(corpus, preset, order, view, lines)
+    notes = (
+        None if isinstance(corpus, Sequences | Graphs) else as_played(as_corpus(corpus), preset or "network")
+    )
+    sequences = sequences_to_cut(corpus if notes is None else notes, preset, order, view, lines)
     windows = _windows(sequences, window, step)
+    bars = pl.DataFrame() if notes is None else _bars(notes, windows)
     by_time = sequences.time_order()
     first, sizes = _symbols_in(windows, sequences.owners[by_time], sequences.onsets[by_time])
 
@@ -105,8 +115,25 @@ def analyze_windows(
             jobs=jobs,
         )
         places_for_each_eta = pl.concat([places] * np.size(eta))
-        tables.append(places_for_each_eta.hstack(measured.drop("piece", "label")))
-    return pl.concat(tables, how="vertical_relaxed")
+        table = places_for_each_eta.hstack(measured.drop("piece", "label"))
+        tables.append(table.hstack(pl.concat([bars[lot]] * np.size(eta))) if bars.width else table)
+    return with_years(pl.concat(tables, how="vertical_relaxed"), sequences.pieces)
+
+
+def _bars(corpus: Corpus, windows: _Windows) -> pl.DataFrame:
+    """The numbers of each window's first and last bar, and how many bars have been played when it ends."""
+    owners = windows.owners
+    ticks_a_quarter = corpus.resolution[owners]
+    last_onset = np.maximum.reduceat(corpus.notes["onset"], corpus.notes.offsets[:-1])[owners]
+    first = np.minimum(np.rint(windows.start * ticks_a_quarter).astype(np.int64), last_onset)
+    stop = np.rint(windows.stop * ticks_a_quarter).astype(np.int64)
+    last = np.clip(stop - 1, 0, last_onset)
+    columns = {
+        "first_bar": metre_at(corpus.bars, corpus.resolution, owners, first).bar,
+        "last_bar": metre_at(corpus.bars, corpus.resolution, owners, last).bar,
+        "bars": bars_played(corpus.bars, owners, np.minimum(stop, last_onset)),
+    }
+    return pl.DataFrame(columns).select(pl.when(corpus.pieces["barred"][owners]).then(pl.all()))
 
 
 def _windows(sequences: Sequences, window: float | None, step: float | None) -> _Windows:

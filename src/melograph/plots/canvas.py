@@ -1,7 +1,7 @@
 """What all figures share: colours, plain text, axis titles, panels and saving."""
 
 from collections.abc import Callable, Mapping, Sequence
-from math import ceil
+from math import ceil, log2
 from string import ascii_lowercase
 from threading import Lock
 
@@ -14,7 +14,7 @@ from melograph._util.errors import MelographError, UsageError, check_at_least
 from melograph._util.files import PathLike, atomic, output_suffix
 from melograph._util.frames import Frame, as_polars
 from melograph.choices import FIGURE_SUFFIXES
-from melograph.measures.catalogue import MEASURES
+from melograph.measures.catalogue import measure_in_words, unit_of
 
 # A function that draws on the axes that it is given.
 Panel = Callable[[Axes], object]
@@ -33,6 +33,7 @@ _SHEET_ROW_HEIGHT = 3.6
 _SHEET_TITLE_HEIGHT = 0.4
 _SHEET_COLUMNS = 2
 _DOTS_AN_INCH = 150
+_MOST_BARS_MARKED = 16
 
 
 def colour_of(place: int) -> str:
@@ -67,9 +68,26 @@ def axis_title(measure: str) -> str:
     >>> axis_title("kl_divergence")
     'KL divergence (bits)'
     """
-    name = measure.replace("kl_", "KL ").replace("_", " ")
-    unit = MEASURES[measure].unit if measure in MEASURES else ""
+    name = measure_in_words(measure)
+    unit = unit_of(measure)
     return f"{name} ({unit})" if unit else name
+
+
+def mark_bars(axes: Axes, places: pl.Series, bars: pl.Series, title: str = "bar") -> None:
+    """Number the bottom axis by the bars of the score, given the bar at each of some places along it.
+
+    A bar is marked at the first of its places. Where repeats are played out, its number may come again.
+    """
+    marks = pl.DataFrame({"place": places, "bar": bars}).drop_nulls().sort("place", maintain_order=True)
+    marks = marks.filter(pl.col("bar").ne_missing(pl.col("bar").shift()))
+    # Phrases go in fours, so bars 1, 5, 9 are marked, or every eighth bar, and so on.
+    every = 2 ** max(ceil(log2(max(marks.height, 1) / _MOST_BARS_MARKED)), 0)
+    regular = marks.filter((pl.col("bar") - 1) % every == 0)
+    # Windows may step over the regular bars, or hit them too often.
+    is_even = _MOST_BARS_MARKED / 3 <= regular.height <= 1.5 * _MOST_BARS_MARKED
+    marks = regular if is_even else marks.gather_every(every)
+    axes.set_xticks(marks["place"], marks["bar"].cast(pl.String))
+    axes.set_xlabel(title)
 
 
 def drawable(table: Frame, *columns: str) -> pl.DataFrame:

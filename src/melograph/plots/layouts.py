@@ -30,10 +30,11 @@ MOST_PANELS = 12
 # Entropy, divergence and clustering, which fill one row.
 _LEADING_MEASURES = MAIN_MEASURES[:3]
 _ROLL_SIZE = (11, 3.2)
+_LABEL_HEIGHT = 0.17
 
 
 def figure(
-    result: Frame | mg.Comparison | mg.Modes | mg.Evaluation | GraphSource,
+    result: Frame | mg.Comparison | mg.Course | mg.Trend | mg.Modes | mg.Evaluation | GraphSource,
     *,
     plot: GraphPlot | None = None,
     corpus: CorpusLike | None = None,
@@ -43,10 +44,10 @@ def figure(
 
     Parameters
     ----------
-    result : table, Graphs, Comparison, Modes or Evaluation
+    result : table, Graphs, Comparison, Course, Trend, Modes or Evaluation
         A Polars or pandas table from `analyze`, `analyze_windows`, `order_profile`, `surprisal`, `chords` or
-        `keys(per_note=True)`; or the result of `graph`, `compare`, `modes` or `classify`. A corpus or its path is
-        drawn as its graphs. Graphs, piano rolls and chord charts have a panel each, for up to 12.
+        `keys(per_note=True)`; or the result of `graph`, `compare`, `course`, `trend`, `modes` or `classify`.
+        A corpus or its path is drawn as its graphs. Graphs, piano rolls and chord charts have a panel each, for up to 12.
     plot : "network" or "table", optional
         For graphs: draw nodes and arrows (the default), or the 12 x 12 table.
     corpus : Corpus or path, optional
@@ -70,13 +71,18 @@ def figure(
     kind = "table" if is_frame(result) else type(result).__name__
     if kind != "Evaluation":
         refuse("applies only to the result of `classify`", corpus=corpus, features=features)
-    if kind in ("table", "Comparison", "Modes", "Evaluation"):
+    if kind in ("table", "Comparison", "Course", "Trend", "Modes", "Evaluation"):
         refuse("applies only to graphs", plot=plot)
 
     if kind == "table":
         return _of_table(as_polars(result))
     if kind == "Comparison" and isinstance(result, mg.Comparison):
         return _of_comparison(result)
+    if kind == "Course" and isinstance(result, mg.Course):
+        measures = _to_draw(result.curves)
+        return panels([partial(mg.plot_mean_course, result, name) for name in measures])
+    if kind == "Trend" and isinstance(result, mg.Trend):
+        return _of_trend(result)
     if kind == "Modes" and isinstance(result, mg.Modes):
         return _of_modes(result)
     if kind == "Evaluation" and isinstance(result, mg.Evaluation):
@@ -146,14 +152,31 @@ def _of_measures(table: pl.DataFrame) -> Figure:
     return panels([partial(mg.plot_scatter, table, x, y) for x, y in pairs])
 
 
+def _to_draw(table: pl.DataFrame) -> list[str]:
+    """The measures of a result, as many as a figure holds."""
+    return table["measure"].unique(maintain_order=True).head(MOST_PANELS).to_list()
+
+
 def _of_comparison(comparison: mg.Comparison) -> Figure:
-    """Each measure by label, and then entropy against length, which may explain the differences."""
-    compared = comparison.summary["measure"].unique(maintain_order=True).to_list()
-    measures = [name for name in MAIN_MEASURES if name in compared] or compared[:MOST_PANELS]
-    plots: list[Panel] = [partial(mg.plot_comparison, comparison, name) for name in measures]
-    if {"transitions", "entropy"} <= set(comparison.pieces.columns):
-        plots.append(partial(mg.plot_scatter, comparison.pieces, "transitions", "entropy"))
-    return panels(plots)
+    """Each measure by label, at equal length if possible; then the first over whole pieces, and against length."""
+    measures = _to_draw(comparison.summary)
+    leading = comparison.equal or comparison
+    plots: list[Panel] = [partial(mg.plot_comparison, leading, name) for name in measures]
+    if comparison.equal:
+        plots.append(partial(mg.plot_comparison, comparison, measures[0]))
+    length = "whole_transitions" if "whole_transitions" in comparison.pieces.columns else "transitions"
+    plots.append(partial(mg.plot_scatter, comparison.pieces, length, measures[0]))
+    # A label needs a line of text.
+    height = max(4, _LABEL_HEIGHT * comparison.summary["label"].n_unique())
+    return panels(plots, columns=4 if len(plots) > 6 else 3, size=(4.6, height))
+
+
+def _of_trend(trend: mg.Trend) -> Figure:
+    """A timeline for each measure, and then the edges that rose and fell."""
+    plots: list[Panel] = [partial(mg.plot_trend, trend, name) for name in _to_draw(trend.summary)]
+    if trend.edges is not None and trend.edges.height:
+        plots.append(partial(mg.plot_edge_trends, trend))
+    return panels(plots, columns=2, size=(6.8, 3.6))
 
 
 def _of_modes(modes: mg.Modes) -> Figure:

@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 
 from melograph._util.errors import MelographError, check_choice
 from melograph._util.frames import Frame
-from melograph.measures.compare import Comparison
+from melograph.comparison.compare import Comparison
+from melograph.corpus.order import label_order
 from melograph.plots.canvas import (
     COLOURS,
     MUTED,
@@ -16,6 +17,7 @@ from melograph.plots.canvas import (
     axis_title,
     colour_of,
     drawable,
+    mark_bars,
     marker_of,
     plain,
 )
@@ -64,7 +66,7 @@ def plot_scatter(table: Frame, x: str, y: str, axes: Axes | None = None, *, diag
     axes = axes_or_new(axes)
     label = pl.col("label") if "label" in frame.columns else pl.lit(None)
     frame = frame.with_columns(label=label.cast(pl.String).fill_null("no label"))
-    groups = frame.sort("label").partition_by("label")
+    groups = frame.sort(pl.col("label").cast(pl.Enum(label_order(frame)))).partition_by("label")
     size = 3 if frame.height > _MOST_LARGE_POINTS else 6
     for place, rows in enumerate(groups):
         axes.plot(
@@ -141,7 +143,8 @@ def plot_course(
     axes : matplotlib.axes.Axes, optional
         By default those of a new figure.
     over : str
-        The column along the bottom: "stop", the end of each window in quarter notes, or "eta".
+        The column along the bottom: "eta", or "stop", the end of each window. That is shown in bars if the table
+        has them, and else in quarter notes.
 
     Returns
     -------
@@ -156,20 +159,27 @@ def plot_course(
     pieces = drawable(table, "piece", over, measure).partition_by("piece")
     axes = axes_or_new(axes, (7, 3.2))
     are_few = len(pieces) <= len(COLOURS)
+    in_bars = over == "stop" and all("bars" in rows.columns and rows["bars"].count() for rows in pieces)
     for place, rows in enumerate(pieces):
         style: dict[str, Any] = {"color": MUTED, "alpha": 0.3, "linewidth": 0.6}
         if are_few:
             style = {"color": colour_of(place), "label": plain(rows["piece"][0], 30), "linewidth": 1.4}
         marker = "." if rows.height < _FEWEST_UNMARKED else ""
-        axes.plot(rows[over], rows[measure], marker=marker, **style)
+        axes.plot(rows["bars" if in_bars else over], rows[measure], marker=marker, **style)
     if are_few and len(pieces) > 1:
         axes.legend(frameon=False, fontsize=8)
     axes.set(xlabel="end of window (quarter notes)" if over == "stop" else over, ylabel=axis_title(measure))
+    if in_bars and len(pieces) == 1:
+        mark_bars(axes, pieces[0]["bars"], pieces[0]["last_bar"], "last bar of the window")
+    elif in_bars:
+        axes.set_xlabel("bars played at the end of the window")
     return axes
 
 
 def plot_comparison(comparison: Comparison, measure: str = "entropy", axes: Axes | None = None) -> Axes:
     """A row for each label: its pieces, with their mean and its 95% interval.
+
+    These are of whole pieces, unless the comparison is at equal length, as `comparison.equal` is.
 
     Parameters
     ----------
@@ -212,7 +222,8 @@ def plot_comparison(comparison: Comparison, measure: str = "entropy", axes: Axes
         axes.plot(row["mean"], place, "o", color="black", markerfacecolor="white", markersize=4)
     axes.set_yticks(range(summary.height), [plain(label, 24) for label in summary["label"]])
     # The first label goes at the top.
-    axes.set(xlabel=axis_title(measure), ylim=(summary.height - 0.4, -0.6))
+    basis = "at equal length" if comparison.length else "of whole pieces"
+    axes.set(xlabel=f"{axis_title(measure)}, {basis}", ylim=(summary.height - 0.4, -0.6))
     return axes
 
 

@@ -15,7 +15,7 @@ from melograph._util.arrays import Array, changes
 from melograph._util.errors import MelographError
 from melograph._util.frames import Frame
 from melograph.corpus.spelling import key_name
-from melograph.plots.canvas import COLOURS, axes_or_new, colour_of, drawable, plain
+from melograph.plots.canvas import COLOURS, axes_or_new, colour_of, drawable, mark_bars, plain
 from melograph.theory.pitches import parse_note_name, pitch_name
 
 _NOTE_COLUMNS = ("piece", "pitch", "name", "onset", "duration", "seconds", "bar")
@@ -66,8 +66,11 @@ def _roll(notes: pl.DataFrame, axes: Axes) -> PolyCollection:
     axes.add_collection(bars)
 
     _name_pitches(notes, axes)
+    axes.set_xlabel(f"time ({unit})")
+    if notes["bar"].count():
+        mark_bars(axes, notes["onset"], notes["bar"])
     axes.set(xlim=(start.min(), end.max()), ylim=(pitch.min() - 1.5, pitch.max() + 1.5))
-    axes.set(xlabel=f"time ({unit})", ylabel="pitch", title=plain(notes["piece"][0]))
+    axes.set(ylabel="pitch", title=plain(notes["piece"][0]))
     return bars
 
 
@@ -108,7 +111,7 @@ def plot_surprisal(table: Frame, axes: Axes | None = None) -> Axes:
     >>> import melograph as mg
     >>> notes = mg.read("corpus:kinder")[0].table().with_columns(information=2.0)
     >>> plot_surprisal(notes).get_xlabel()
-    'time (quarter notes)'
+    'bar'
     """
     notes = drawable(table, *_NOTE_COLUMNS, "information")
     axes = axes_or_new(axes, _SIZE)

@@ -10,6 +10,7 @@ from melograph._util.frames import Frame, as_polars
 from melograph._util.seeds import seeds_for
 from melograph._util.workers import thread_map, worker_count
 from melograph.choices import Given, LinesName
+from melograph.corpus.dates import with_years
 from melograph.corpus.order import id_order
 from melograph.corpus.table import located_notes
 from melograph.features.melodies import Melodies, melody_lines
@@ -155,7 +156,9 @@ def surprisal(
     notes = located_notes(corpus, heard.rows).drop("part", "voice")
     name = notes.drop_in_place("name")
     notes.insert_column(2, pl.Series("index", melodies.position))
-    return notes.with_columns(**_columns(prediction), name=name, line=heard.numbers)
+    return with_years(
+        notes.with_columns(**_columns(prediction), name=name, line=heard.numbers), corpus.pieces
+    )
 
 
 def _training_melodies(corpus: CorpusLike, lines: LinesName | None) -> Melodies:

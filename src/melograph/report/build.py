@@ -17,6 +17,7 @@ from markupsafe import Markup
 import melograph as mg
 from melograph._util.files import PathLike, atomic
 from melograph._util.workers import worker_count
+from melograph.corpus.order import label_order
 from melograph.io.inputs import CorpusLike, as_corpus
 from melograph.io.table_files import spreadsheet_safe
 from melograph.measures.catalogue import DEFAULT_ETA, DEFAULT_SWAPS, MAIN_MEASURES
@@ -114,7 +115,7 @@ def write_report(
         "report.html",
         title=title or _default_title(corpus),
         corpus=corpus,
-        labels=corpus.pieces["label"].drop_nulls().value_counts().sort("label").rows(),
+        labels=[(label, (corpus.pieces["label"] == label).sum()) for label in label_order(corpus.pieces)],
         failures=sorted(corpus.failures)[:_MOST_FAILURES],
         notes=notes,
         sections=whole.sections,
@@ -141,7 +142,7 @@ def _whole(corpus: mg.Corpus, nulls: int, folder: FigureFolder | None, seed: int
     table = table.insert_column(table.get_column_index("label") + 1, corpus.pieces["title"])
     if len(corpus) == 1:
         return _Whole(table, [])
-    sections, table = overview.sections(corpus, table, seed)
+    sections, table = overview.sections(corpus, table, seed, jobs)
     return _Whole(table, [(section, section.images(folder)) for section in sections])
 
 

@@ -6,7 +6,6 @@ import polars as pl
 from matplotlib.axes import Axes
 
 import melograph as mg
-from melograph.measures.catalogue import MAIN_MEASURES
 from melograph.notices import Notice, tell
 from melograph.plots.canvas import Panel
 from melograph.report.section import Section
@@ -17,18 +16,22 @@ _MOST_LABELS_DRAWN = 12
 _MOST_LABELS_COMPARED = 24
 _DIFFERENCES_LISTED = 8
 _IDIOMS_A_LABEL = 3
-_SIGNIFICANT = 0.05
-# From this rank correlation up, length explains enough of entropy to need a warning.
-_NOTABLE_RHO = 0.3
 _EVERY_PIECE = "all pieces"
 # The measures that are drawn, with their names in captions and the nulls that they are set against.
 _NAMES = {"entropy": "Entropy", "kl_divergence": "Divergence", "clustering": "Clustering"}
 _NULLS = {"entropy": "random", "kl_divergence": "rewired", "clustering": "rewired"}
 
 
-def sections(corpus: mg.Corpus, table: pl.DataFrame, seed: int) -> tuple[list[Section], pl.DataFrame]:
+def sections(
+    corpus: mg.Corpus, table: pl.DataFrame, seed: int, jobs: int | None
+) -> tuple[list[Section], pl.DataFrame]:
     """The sections that apply, and the table of `analyze` with the classifier's verdicts if it gave any."""
-    found = [_information(table), _differences(table, seed)]
+    comparison = _comparison(corpus, seed, jobs)
+    found = [_information(table)]
+    if comparison is not None:
+        found.append(_differences(comparison))
+        equal = comparison.pieces.select("piece", "^.*_equal$")
+        table = table.join(equal, on="piece", how="left", maintain_order="left")
     # Judged once here, or each section would judge its own copy again.
     with_notes = with_tonics(corpus)[corpus.notes.sizes > 0]
     if with_notes.pieces["label"].drop_nulls().n_unique() > 1:
@@ -70,42 +73,41 @@ def _information(table: pl.DataFrame) -> Section | None:
     return Section("Information against chance", text, findings, figures)
 
 
-def _differences(table: pl.DataFrame, seed: int) -> Section | None:
-    """The measures by label."""
-    labelled = table.drop_nulls(["label", *MAIN_MEASURES])
-    if not 1 < labelled["label"].n_unique() <= _MOST_LABELS_COMPARED:
+def _comparison(corpus: mg.Corpus, seed: int, jobs: int | None) -> mg.Comparison | None:
+    """The very comparison that `compare` gives, if there are labels to compare."""
+    if corpus.pieces["label"].drop_nulls().n_unique() < 2:
         return None
-    comparison = mg.compare_table(labelled, list(_NAMES), seed=seed)
-    figures: dict[str, Panel] = {
+    try:
+        comparison = mg.compare(corpus, seed=seed, jobs=jobs)
+    except mg.MelographError:  # no labelled piece can be measured, as the table of pieces says
+        return None
+    return comparison if comparison.effects.height else None
+
+
+def _differences(comparison: mg.Comparison) -> Section:
+    """The measures by label."""
+    figures: dict[str, Panel] = {}
+    columns = {"difference": "difference of whole pieces", "p_holm": "corrected p of whole pieces"}
+    if comparison.equal is not None:
+        columns = {"difference_equal": "difference at equal length", "p_holm_equal": "corrected p"} | columns
+        figures = {
+            f"{name} by label, at equal length": partial(mg.plot_comparison, comparison.equal, measure)
+            for measure, name in _NAMES.items()
+        }
+    figures |= {
         f"{name} by label": partial(mg.plot_comparison, comparison, measure)
         for measure, name in _NAMES.items()
     }
-    largest = (
-        comparison.effects.sort(pl.col("cliffs_delta").abs(), descending=True, maintain_order=True)
-        .head(_DIFFERENCES_LISTED)
-        .select("measure", "label", "other", "difference", "cliffs_delta", "p_holm")
+    if comparison.summary["label"].n_unique() > _MOST_LABELS_COMPARED:
+        figures = {}
+    clearest = comparison.effects.sort(
+        "p_equal" if comparison.equal else "p", nulls_last=True, maintain_order=True
     )
-    text = "Black marks are means with 95% bootstrap intervals. Pieces are not matched in length."
-    findings = _differences_in_words(comparison)
-    return Section("Differences between labels", text, findings, figures, {"Largest differences": largest})
-
-
-def _differences_in_words(comparison: mg.Comparison) -> list[str]:
-    ranked = comparison.summary.filter(measure="entropy").sort("mean")
-    lowest = ranked.row(0, named=True)
-    highest = ranked.row(-1, named=True)
-    n_clear = (comparison.effects["p_holm"] < _SIGNIFICANT).sum()
-    findings = [
-        f"Entropy is lowest in {lowest['label']} ({lowest['mean']:.2f} bits) "
-        f"and highest in {highest['label']} ({highest['mean']:.2f}). "
-        f"{n_clear} of {comparison.effects.height} differences between labels hold after correction for multiple tests."
-    ]
-    rho = comparison.correlations.filter(measure="entropy", other="transitions")["rho"][0]
-    if rho is not None and abs(rho) > _NOTABLE_RHO:
-        findings.append(
-            f"Entropy goes with length here (Spearman's rho {rho:.2f}), so some of that difference is length."
-        )
-    return findings
+    listed = clearest.head(_DIFFERENCES_LISTED).select("measure", "label", "other", *columns).rename(columns)
+    text = "Black marks are means with 95% intervals. Over whole pieces, entropy grows with length."
+    return Section(
+        "Differences between labels", text, comparison.findings, figures, {"Clearest differences": listed}
+    )
 
 
 def _style(corpus: mg.Corpus, evaluation: mg.Evaluation) -> Section:

@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from melograph._util.arrays import Array, ratio
+from melograph.stats.intervals import TAIL
 
 # Differences this small are rounding, as between two orders of one sum.
 _ROUNDING = 1e-10
@@ -27,6 +29,15 @@ def empirical_p(as_extreme: Array, n_draws: int) -> Array:
     """
     p: Array = (as_extreme + 1) / (n_draws + 1)
     return p
+
+
+def clear_z(n_draws: int) -> float:
+    """The size of z that one more normal draw exceeds one time in twenty, when mean and spread come from so many.
+
+    >>> round(clear_z(10**9), 2)
+    1.96
+    """
+    return float(stdtrit(n_draws - 1, 1 - TAIL) * np.sqrt(1 + 1 / n_draws))
 
 
 def against_chance(observed: Array, draws: Array) -> AgainstChance:

@@ -1,71 +1,195 @@
-"""How two groups differ, and how to allow for making many such tests."""
+"""How groups differ, for all pairs at once, and how to allow for making many such tests.
 
+Each function takes one variable's values with the group of each, numbered from 0 without gaps. It gives arrays of
+shape (groups, groups), which are positive where the row's group is higher than the column's.
+"""
+
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import mannwhitneyu
+import polars as pl
+from scipy.sparse import coo_array
+from scipy.special import chdtrc, ndtr
 
 from melograph._util.arrays import Array, ratio
+from melograph.stats.intervals import Estimate, student
+
+# If one of two samples is no larger than this and no values tie, p is exact, as it is in SciPy.
+_MOST_FOR_EXACT = 8
 
 
-class RankTest(NamedTuple):
-    """Cliff's delta, from -1 to 1, and the two-sided p of Mann and Whitney."""
+def cliffs_deltas(values: Array, groups: Array) -> Array:
+    """The share of pairs of values that a group wins, less the share that it loses: from -1 to 1.
 
-    cliffs_delta: float
-    p: float
+    >>> cliffs_deltas(np.array([3, 4, 1, 2]), np.array([0, 0, 1, 1])).tolist()
+    [[0.0, 1.0], [-1.0, 0.0]]
+    """
+    wins = _wins(np.unique(values, return_inverse=True)[1], groups)
+    deltas: Array = (wins - wins.T) / (wins + wins.T)
+    return deltas
 
 
-def rank_test(first: Array, second: Array) -> RankTest:
-    """Compare two samples by rank. Delta is the share of pairs that the first wins, less the share that it loses.
+def _wins(level: Array, groups: Array) -> Array:
+    """The statistic U, which counts the pairs that a group wins and half of those that tie, from dense ranks."""
+    wins = []
+    for other in range(groups.max() + 1):
+        at_level = np.bincount(level[groups == other], minlength=level.max() + 1)
+        wins.append(np.bincount(groups, (np.cumsum(at_level) - at_level / 2)[level]))
+    return np.transpose(wins)
 
-    >>> rank_test(np.array([3, 4]), np.array([1, 2])).cliffs_delta
+
+def rank_tests(values: Array, groups: Array) -> Array:
+    """The two-sided p of Mann and Whitney.
+
+    >>> float(rank_tests(np.array([4, 5, 6, 1, 2, 3]), np.array([0, 0, 0, 1, 1, 1]))[0, 1].round(6))
+    0.1
+    """
+    sizes = np.bincount(groups)
+    level = np.unique(values, return_inverse=True)[1]
+    wins = _wins(level, groups)
+    n_pairs = np.outer(sizes, sizes)
+    n_both = np.add.outer(sizes, sizes)
+
+    # The sum of t^3 - t over the levels, where t = a + b values of the two groups tie.
+    counts = coo_array((np.ones(len(values)), (level, groups))).tocsr()
+    cubes = counts.power(3).sum(axis=0)
+    mixed = (counts.power(2).T @ counts).toarray()
+    ties = np.add.outer(cubes, cubes) + 3 * (mixed + mixed.T) - n_both
+
+    variance = n_pairs / 12 * (n_both + 1 - ties / (n_both * (n_both - 1)))
+    # Where all values tie there is no variance, and no sign of a difference.
+    z = ratio(np.abs(wins - n_pairs / 2) - 0.5, np.sqrt(np.maximum(variance, 0)), otherwise=0)
+    p = 2 * ndtr(-z)
+    is_exact = (ties == 0) & (np.minimum.outer(sizes, sizes) <= _MOST_FOR_EXACT)
+    fewer_wins = np.minimum(wins, wins.T).astype(np.int64)
+    pairs = pl.DataFrame(
+        {
+            "smaller": np.minimum.outer(sizes, sizes)[is_exact],
+            "larger": np.maximum.outer(sizes, sizes)[is_exact],
+            "cell": np.flatnonzero(is_exact),
+        }
+    )
+    for smaller, larger, cells in pairs.group_by("smaller", "larger").agg("cell").rows():
+        p.flat[cells] = 2 * _exact_tail(smaller, larger)[fewer_wins.flat[cells]]
+    return np.minimum(p, 1)  # type: ignore[no-any-return]
+
+
+@lru_cache(maxsize=1024)
+def _exact_tail(smaller: int, larger: int) -> Array:
+    """The chance that U is at most 0, 1 and so on up to its middle, in samples of these sizes.
+
+    The chances are the coefficients of the product of (1 - q^(larger + i)) / (1 - q^i), for i up to `smaller`.
+    """
+    chances = np.zeros(smaller * larger // 2 + 1)
+    chances[0] = 1
+    for i in range(1, smaller + 1):
+        for start in range(i):
+            chances[start::i] = np.cumsum(chances[start::i])
+        shift = larger + i
+        chances[shift:] = chances[shift:] - chances[:-shift]
+        chances *= i / shift
+    return np.cumsum(chances)
+
+
+def any_difference(values: Array, groups: Array) -> float:
+    """The p of Kruskal and Wallis's test that no group tends to be higher than another.
+
+    >>> any_difference(np.array([5, 5, 5, 5]), np.array([0, 0, 1, 1]))
     1.0
     """
-    test = mannwhitneyu(first, second)
-    # The statistic U counts the pairs that the first sample wins, and half of those that tie.
-    delta = 2 * test.statistic / (len(first) * len(second)) - 1
-    # Where all values tie there is no variance, and no sign of a difference.
-    p = 1.0 if np.isnan(test.pvalue) else test.pvalue
-    return RankTest(float(delta), float(p))
+    _, level, at_level = np.unique(values, return_inverse=True, return_counts=True)
+    ranks = (np.cumsum(at_level) - at_level / 2)[level] - len(values) / 2
+    if not ranks.any():
+        return 1.0
+    between = (np.bincount(groups, ranks) ** 2 / np.bincount(groups)).sum()
+    return float(chdtrc(groups.max(), (len(values) - 1) * between / (ranks**2).sum()))
 
 
-def hedges_g(first: Array, second: Array) -> Array:
-    """The first mean less the second, in pooled standard deviations, corrected for the bias of small samples.
+def hedges_g(values: Array, groups: Array) -> Array:
+    """Differences of means in pooled standard deviations, corrected for the bias of small samples.
 
-    Parameters
-    ----------
-    first, second : array of float, shape (cases, variables)
-        The number of cases may differ.
+    They are NaN where neither group varies. Here the means differ by one standard deviation, and the correction for
+    4 degrees of freedom is 0.8.
 
-    Returns
-    -------
-    array of float, shape (variables,)
-        NaN where neither sample varies.
-
-    Examples
-    --------
-    The means differ by one standard deviation, and the correction for 4 degrees of freedom is 0.8.
-
-    >>> hedges_g(np.array([[2], [3], [4]]), np.array([[1], [2], [3]])).tolist()
-    [0.8]
+    >>> float(hedges_g(np.array([2, 3, 4, 1, 2, 3]), np.array([0, 0, 0, 1, 1, 1]))[0, 1])
+    0.8
     """
-    degrees_of_freedom = len(first) + len(second) - 2
-    squares = len(first) * first.var(axis=0) + len(second) * second.var(axis=0)
-    pooled_sd = np.sqrt(squares / max(degrees_of_freedom, 1))
+    sizes = np.bincount(groups)
+    means = np.bincount(groups, values) / sizes
+    squares = np.bincount(groups, (values - means[groups]) ** 2)
+    degrees_of_freedom = np.add.outer(sizes, sizes) - 2
+    pooled_sd = np.sqrt(np.add.outer(squares, squares) / np.maximum(degrees_of_freedom, 1))
     correction = 1 - 3 / (4 * degrees_of_freedom - 1)  # Hedges' (1981) approximation
-    return ratio(first.mean(axis=0) - second.mean(axis=0), pooled_sd) * correction
+    g: Array = ratio(np.subtract.outer(means, means), pooled_sd) * correction
+    return g
+
+
+class MeanTests(NamedTuple):
+    """Each group's mean, of shape (groups,), and the differences between them."""
+
+    means: Estimate
+    differences: Estimate
+
+
+def mean_tests(values: Array, groups: Array, units: Array) -> MeanTests:
+    """Compare means by Welch's t, which lets groups differ in spread.
+
+    `units` says whose each value is. A unit has at most one value in a group, and where two groups share units, as
+    early and late works share composers, the test is paired to that extent.
+
+    >>> tests = mean_tests(np.array([1.0, 3, 5, 9]), np.array([0, 0, 1, 1]), np.arange(4))
+    >>> tests.means.value.tolist(), float(tests.differences.value[0, 1])
+    ([2.0, 7.0], -5.0)
+    """
+    sizes = np.bincount(groups)
+    means = np.bincount(groups, values) / sizes
+    freedom = np.where(sizes > 1, sizes - 1, np.nan)
+    # Scaled so that the squares of a group's residuals add up to the variance of its mean.
+    residuals = np.nan_to_num((values - means[groups]) / np.sqrt(sizes * freedom)[groups])
+    by_unit = coo_array((residuals, (groups, units))).tocsr()
+    covariance = (by_unit @ by_unit.T).toarray()
+    variance = np.where(sizes > 1, covariance.diagonal(), np.nan)
+    is_member = coo_array((np.ones(len(values)), (groups, units))).tocsr()
+    n_units = np.add.outer(sizes, sizes) - (is_member @ is_member.T).toarray()
+
+    summed = np.add.outer(variance, variance)
+    satterthwaite = ratio(summed**2, np.add.outer(variance**2 / freedom, variance**2 / freedom))
+    error = np.sqrt(np.maximum(summed - 2 * covariance, 0))
+    return MeanTests(
+        student(means, np.sqrt(variance), freedom),
+        student(np.subtract.outer(means, means), error, np.minimum(satterthwaite, n_units - 1)),
+    )
 
 
 def holm(p_values: Array) -> Array:
-    """Holm's correction of p-values for the number of tests, in the order given.
+    """Holm's correction of p-values for the number of tests, in the order given. A NaN is no test.
 
     The least is multiplied by their number, the next by one less, and so on; none falls below an earlier one.
 
     >>> holm(np.array([0.25, 0.01, 0.02])).tolist()
     [0.25, 0.03, 0.04]
     """
-    rising = np.argsort(p_values)
-    tests_left = np.arange(len(p_values), 0, -1)
-    corrected = np.empty(len(p_values))
+    rising = _rising(p_values)
+    tests_left = np.arange(len(rising), 0, -1)
+    corrected = np.full(len(p_values), np.nan)
     corrected[rising] = np.maximum.accumulate(p_values[rising] * tests_left)
-    return np.minimum(corrected, 1)
+    return corrected.clip(max=1)
+
+
+def false_discovery_rates(p_values: Array) -> Array:
+    """Benjamini and Hochberg's q: the share of false alarms to expect among the tests with a p this small.
+
+    >>> false_discovery_rates(np.array([0.5, 0.01])).tolist()
+    [0.5, 0.02]
+    """
+    falling = _rising(p_values)[::-1]
+    ranks = np.arange(len(falling), 0, -1)
+    rates = np.full(len(p_values), np.nan)
+    rates[falling] = np.minimum.accumulate(p_values[falling] * len(falling) / ranks)
+    return rates
+
+
+def _rising(p_values: Array) -> Array:
+    """The places of the values that are not NaN, from the least up."""
+    return np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]

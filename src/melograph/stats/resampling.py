@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
+import polars as pl
 
 from melograph._util.arrays import Array, ratio
 from melograph._util.workers import batches
@@ -27,13 +27,17 @@ class Correlations(NamedTuple):
     p: Array
 
 
-def bootstrap_interval(values: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+def bootstrap_interval(
+    values: Array, rng: np.random.Generator, weights: Array | None = None
+) -> tuple[Array, Array]:
     """The 95% percentile bootstrap interval of each variable's mean.
 
     Parameters
     ----------
     values : array of float, shape (cases, variables)
     rng : Generator
+    weights : array of float, shape (cases,), optional
+        How much each case counts in the mean, as the mean of a cluster counts by its size.
 
     Returns
     -------
@@ -51,11 +55,13 @@ def bootstrap_interval(values: Array, rng: np.random.Generator) -> tuple[Array, 
     if n_cases < 2:
         return np.full(n_variables, np.nan), np.full(n_variables, np.nan)
 
+    weights = np.ones(n_cases) if weights is None else weights
     means = np.empty((n_variables, RESAMPLES))
     for lot in _lots(n_cases):
         chosen_cases = rng.integers(0, n_cases, (lot.stop - lot.start, n_cases))
-        for variable, column in enumerate(values.T):
-            means[variable, lot] = column[chosen_cases].mean(axis=1)
+        total_weight = weights[chosen_cases].sum(axis=1)
+        for variable, column in enumerate(values.T * weights):
+            means[variable, lot] = column[chosen_cases].sum(axis=1) / total_weight
     low, high = np.quantile(means, [TAIL, 1 - TAIL], axis=1)
     return low, high
 
@@ -84,7 +90,7 @@ def spearman(values: Array, rng: np.random.Generator) -> Correlations:
         return Correlations(p.copy(), p)
 
     # With ranks centred and scaled to length 1, a correlation is a dot product.
-    ranks = rankdata(values, axis=0) - (n_cases + 1) / 2
+    ranks = pl.DataFrame(values, orient="row").select(pl.all().rank()).to_numpy() - (n_cases + 1) / 2
     ranks = ratio(ranks, np.linalg.norm(ranks, axis=0))
     rho = ranks.T @ ranks
 

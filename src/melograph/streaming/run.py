@@ -53,7 +53,7 @@ def stream(
     inputs : path or list of paths
         As in `read`.
     output : path or binary stream
-        A .csv, .parquet or .json file; a stream gets CSV. After an interruption, the same call with the same file
+        A .csv, .parquet, .json or .xlsx file; a stream gets CSV. After an interruption, the same call with the same file
         redoes only the chunks that were unfinished, or whose files or settings have changed.
     scheduler : str, optional
         The address of a Dask scheduler whose workers see the inputs under the same paths.

@@ -78,6 +78,10 @@ def check_task(name: str, options: dict[str, Any]) -> None:
         raise UsageError(f"to stream {name}, give the path of a saved `model`")
     whole_corpus = {option: options.get(option) for option in ("by", "train", "folds")}
     refuse("needs all the pieces at once, so it cannot be streamed", **whole_corpus)
+    if options.get("match_length") is True:
+        raise UsageError(
+            "to be streamed, `match_length` must be a number, or each chunk would choose its own"
+        )
 
     function = getattr(mg, task.takes_options_of) if task.takes_options_of else task.rows
     keywords = inspect.signature(function).parameters

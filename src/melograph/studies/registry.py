@@ -37,9 +37,9 @@ def reproduce(
 
     Parameters
     ----------
-    study : "style", "information", "memory", "keys", "modes" or "blind-test"
+    study : "style", "information", "memory", "keys", "modes", "blind-test" or "history"
     scores : Corpus, path or table of notes, optional
-        In place of the built-in pieces. "style" and "keys" take none.
+        In place of the built-in pieces. "style" and "keys" take none, and "history" needs some with dates.
     networks : path, optional
         For "information": the published networks, a .mat file.
     by : str, optional

@@ -13,6 +13,7 @@ from melograph._util.arrays import Array
 from melograph._util.errors import MelographError, check_at_least, check_choice
 from melograph._util.seeds import seeds_for
 from melograph.choices import Features, Split
+from melograph.corpus.dates import with_years
 from melograph.features.duplicates import duplicate_groups
 from melograph.io.inputs import CorpusLike, as_corpus
 from melograph.stats.folds import assign_folds
@@ -74,12 +75,15 @@ class Evaluation:
         """An exact 95% binomial interval, widened where the pieces of a group are right or wrong together.
 
         The number of pieces is divided by the design effect: the variance of the accuracy with groups as the units,
-        over that with pieces as the units. It is never narrowed.
+        over that with pieces as the units. It is never narrowed. A few errors cannot show how alike a group's pieces
+        are, so both variances take in one more group that is wrong as a whole. With no error, a group is one piece.
         """
         residuals = self._is_right - self.accuracy
         variance_by_piece = (residuals**2).sum()
         variance_by_group = (np.bincount(self.table["group"], residuals) ** 2).sum()
-        design_effect = variance_by_group / variance_by_piece if variance_by_piece else 1
+        group_sizes = np.bincount(self.table["group"])
+        usual_group = (group_sizes**2).sum() / len(residuals)
+        design_effect = (variance_by_group + usual_group**2) / (variance_by_piece + usual_group)
         n_independent = len(residuals) / max(design_effect, 1)
         return exact_interval(self.accuracy * n_independent, n_independent)
 
@@ -183,7 +187,9 @@ def classify(
         fold=fold,
         group=groups,
     )
-    return Evaluation(table[np.argsort(pieces.input_rows)], baselines)
+    return Evaluation(
+        with_years(table[np.argsort(pieces.input_rows)], pieces.melodies.corpus.pieces), baselines
+    )
 
 
 def _check_enough(pieces: LabelledPieces, groups: Array, folds: int) -> None:

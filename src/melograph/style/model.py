@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from melograph._util.arrays import Array
 from melograph._util.errors import check_at_least
 from melograph._util.files import PathLike
+from melograph.corpus.dates import with_years
 from melograph.features.lines import Lines, melodies
 from melograph.io.archive import read_archive, write_archive
 from melograph.io.inputs import CorpusLike, as_corpus
@@ -104,7 +105,7 @@ class StyleModel:
             reason=pl.when(is_too_short).then(pl.lit("too short: fewer than three melody notes")),
         )
         tell(*about_pieces("unfamiliar", table.filter("unfamiliar")["piece"].to_list()))
-        return table
+        return with_years(table, lines.corpus.pieces)
 
     def markers(self, count: int = 10) -> pl.DataFrame:
         """The figures that most mark each label: by weight, times how many more of its pieces have them.

@@ -7,6 +7,7 @@ from melograph._util.arrays import Array, changes, distinct, ratio, representati
 from melograph._util.errors import MelographError
 from melograph._util.files import PathLike
 from melograph.corpus.corpus import Corpus
+from melograph.corpus.dates import with_years
 from melograph.corpus.spelling import class_names
 from melograph.corpus.table import located_notes
 from melograph.io.annotations.pairing import Annotations, beside_the_report, check_annotations
@@ -63,7 +64,7 @@ def chord_table(corpus: Corpus, hearing: Hearing) -> pl.DataFrame:
     tonic = tonic[changes(hearing.chord_of_note)]
 
     places = located_notes(corpus, hearing.first_rows)
-    return places.select(
+    table = places.select(
         "piece",
         "label",
         "onset",
@@ -82,6 +83,7 @@ def chord_table(corpus: Corpus, hearing: Hearing) -> pl.DataFrame:
         tonic_name=class_names(tonic),
         root_name=class_names(tonic + fifths_from_tonic),
     )
+    return with_years(table, corpus.pieces)
 
 
 def score_chords(

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from melograph._util.arrays import Array, cross_counts
+from melograph.corpus.dates import with_years
 from melograph.corpus.order import id_order
 from melograph.features.lines import Lines, melodies
 from melograph.features.ngrams import NO_RUN, run_codes
@@ -96,7 +97,9 @@ def modes(corpus: CorpusLike, *, seed: int = 0) -> Modes:
     is_structural = tones[(final_place[:, None] + np.arange(12)) % 12]
     names = _mode_names(heard, is_structural)
     fits = names.is_not_null().to_numpy()
-    pieces = corpus.pieces.select("piece", "label", final=final, mode=names)[given_order]
+    pieces = with_years(
+        corpus.pieces.select("piece", "label", final=final, mode=names)[given_order], corpus.pieces
+    )
 
     by_mode = corpus.with_columns(tonic=pl.Series(final, dtype=pl.Int8), label=names.fill_null("none"))
     if not fits.any():

@@ -13,6 +13,7 @@ from melograph._util.errors import UsageError, check_choice, refuse
 from melograph._util.files import PathLike
 from melograph.choices import KeyMethod
 from melograph.corpus.corpus import Corpus
+from melograph.corpus.dates import with_years
 from melograph.corpus.spelling import class_names, spellings_of, usual_spellings
 from melograph.corpus.table import located_notes
 from melograph.features.lines import melodies
@@ -130,7 +131,7 @@ def keys(
     # Runs of notes in one group, numbered through the whole corpus.
     stretch = np.cumsum(changes(corpus.notes.owners[found.rows], found.group)) - 1
     notes = _note_table(corpus, found, stretch, method)
-    return notes if per_note else _region_table(notes, stretch)
+    return with_years(notes if per_note else _region_table(notes, stretch), corpus.pieces)
 
 
 def _note_table(corpus: Corpus, found: Partition, stretch: Array, method: KeyMethod) -> pl.DataFrame:

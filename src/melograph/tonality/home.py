@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from melograph._util.arrays import Array
 from melograph._util.workers import batches
 from melograph.corpus.corpus import Corpus
+from melograph.corpus.dates import with_years
 from melograph.corpus.schema import KEY_FIELDS
 from melograph.corpus.spelling import class_names, piece_spellings
 from melograph.io.inputs import CorpusLike, as_corpus
@@ -66,7 +67,7 @@ def tonics(corpus: CorpusLike, *, names: bool = False) -> pl.DataFrame:
     corpus = as_corpus(corpus, matrices=True)
     keys = home_keys(corpus)
     shown = keys.select("piece", "tonic", "mode", "tonic_source", "confidence", "pentatonic")
-    return shown.with_columns(_names(keys, corpus)) if names else shown
+    return with_years(shown.with_columns(_names(keys, corpus)) if names else shown, corpus.pieces)
 
 
 def with_tonics(corpus: Corpus) -> Corpus:

@@ -14,6 +14,7 @@ from melograph._util.arrays import Array
 from melograph._util.errors import MelographError, NotAScore, ReadError, UsageError
 from melograph._util.files import PathLike
 from melograph.corpus.corpus import Corpus
+from melograph.corpus.dates import with_years
 from melograph.io import builtin, dcml
 from melograph.io.annotations.alignment import Alignment, align
 from melograph.io.annotations.analysis import Analysis
@@ -257,4 +258,4 @@ def beside_the_report(annotations: Annotations, scores: pl.DataFrame, reason: pl
     # The report also has the analyses that did not fit.
     table = table.join(annotations.report, on="piece", how="right", maintain_order="right")
     reason = pl.when(~pl.col("fits")).then(pl.lit("the analysis does not fit the score")).otherwise(reason)
-    return table.select("piece", pl.exclude("piece"), reason=reason)
+    return with_years(table.select("piece", pl.exclude("piece"), reason=reason), annotations.corpus.pieces)

@@ -12,6 +12,15 @@ function chart(id, traces, layout) {
 // A performance with no beat has no bars, and is placed by seconds.
 const placeOf = (note) => (note.bar === null ? `${note.seconds.toFixed(1)} s` : `bar ${note.bar}`);
 const axis = (text, more) => ({ title: { text, standoff: 6 }, zeroline: false, automargin: true, fixedrange: true, ...more });
+// Time is numbered by bars: every first, second, fourth and so on, whichever leaves a dozen or fewer.
+function timeAxis(notes, text, more) {
+  if (notes[0].bar === null) return axis(text, more);
+  const starts = new Map();
+  for (const note of [...notes].sort((a, b) => a.onset - b.onset)) if (!starts.has(note.bar)) starts.set(note.bar, note.onset);
+  const every = 2 ** Math.max(0, Math.ceil(Math.log2(starts.size / 12)));
+  const marked = [...starts].filter(([bar]) => (bar - 1) % every === 0);
+  return axis("bar", { tickvals: marked.map(([, onset]) => onset), ticktext: marked.map(([bar]) => `${bar}`), ...more });
+}
 const lines = (points, line) => ({ mode: "lines", hoverinfo: "skip", line, ...points });
 const joined = (paths) => ({ x: paths.flatMap((path) => [...path.map(([x]) => x), null]), y: paths.flatMap((path) => [...path.map(([, y]) => y), null]) });
 // In a long piece, short notes are drawn longer than they are, or they would vanish.
@@ -41,7 +50,7 @@ function drawRoll(notes, regions, nameOf) {
     ...SHADES.map((color, bits) => lines(strokes(melody.filter((note) => Math.min(Math.round(note.information), 8) === bits), end), { color, width: width + 3 })),
   ], {
     margin: { l: 48, r: 8, t: 22, b: 42 },
-    xaxis: axis(`time (${notes[0].bar === null ? "seconds" : "quarter notes"})`, { range: [notes[0].onset, end], fixedrange: false, showgrid: false }),
+    xaxis: timeAxis(notes, "time (seconds)", { range: [notes[0].onset, end], fixedrange: false, showgrid: false }),
     yaxis: axis("pitch", { range: [low - 2, high + 2], tickvals: ticks, ticktext: ticks.map(nameOf), showgrid: false }),
     shapes: bands.map((band) => ({
       type: "rect", layer: "below", x0: band.onset, x1: band.stop, yref: "paper", y0: 0, y1: 1, line: { width: 0 }, opacity: 0.1,
@@ -94,7 +103,7 @@ function drawNetwork(pitches, edges, nameOf) {
   return { drawn, curve, spots, overlays: [6, 7] };
 }
 
-function drawSummaries({ degrees, course, styles }) {
+function drawSummaries({ degrees, course, styles, notes }) {
   const z = DEGREES.map(() => DEGREES.map(() => 0));
   for (const move of degrees) z[move.source][move.target] = move.probability;
   chart("degrees", [{
@@ -103,7 +112,7 @@ function drawSummaries({ degrees, course, styles }) {
   }], { xaxis: axis("to degree", { type: "category", dtick: 1, tickangle: 0 }), yaxis: axis("from degree", { type: "category", dtick: 1, autorange: "reversed" }) });
   chart("course", [["entropy", "entropy", BLUE, "solid"], ["kl_divergence", "divergence", ORANGE, "dot"]].map(([column, name, color, dash]) => ({
     name, mode: "lines+markers", marker: { size: 4 }, x: course.map((row) => row.middle), y: course.map((row) => row[column]), line: { color, dash },
-  })), { showlegend: true, legend: { orientation: "h", y: 1, yanchor: "bottom" }, xaxis: axis("middle of window (quarter notes)"), yaxis: axis("bits", { rangemode: "tozero" }) });
+  })), { showlegend: true, legend: { orientation: "h", y: 1, yanchor: "bottom" }, xaxis: timeAxis(notes, "middle of window (quarter notes)"), yaxis: axis("bits", { rangemode: "tozero" }) });
   chart("styles", [{ type: "bar", orientation: "h", y: Object.keys(styles), x: Object.values(styles), marker: { color: BLUE }, hoverinfo: "x" }],
     { xaxis: axis("probability", { range: [0, 1] }), yaxis: axis("", { autorange: "reversed" }) });
 }

@@ -50,7 +50,7 @@ async function showPiece(row, detail) {
   $("views").hidden = !detail;
   if (!detail) return;
   const network = drawNetwork(pitches, records(detail.edges), nameOf);
-  drawSummaries({ degrees: records(detail.degrees), course: records(detail.course), styles: detail.styles });
+  drawSummaries({ degrees: records(detail.degrees), course: records(detail.course), styles: detail.styles, notes });
   showEdits(records(detail.edits), nameOf);
   await Promise.all([network.drawn, drawRoll(notes, records(detail.regions), nameOf)]);
 
