@@ -36,7 +36,7 @@ COMMANDS = {
         GRAPH
         | WALK
         | {"by": "origin", "match_length": "--match-length", "length": "20", "table": "effects"}
-        | {"measures": "clustering,entropy", "unit": "piece"},
+        | {"measures": "kl_divergence", "unit": "piece"},
     ),
     "trend": (
         "IN -o out.csv",
@@ -107,6 +107,7 @@ IMPLIED_BY = {
     "lines": {"preset", "rule"},
     "preset": {"rule"},
     "weighted": {"preset"},
+    "unit": {"by"},
     "match_length": {"length"},
 }
 # These need a cluster, never end, or take seconds for each run. Their own tests cover their options.

@@ -20,6 +20,10 @@ DATES = {
         "1775",
         " 1775 ",
         "1775.0",
+        "1,775",
+        "1 775",
+        "1.775E+03",
+        "\uff11\uff17\uff17\uff15",
         "1775?",
         "[1775]",
         "Salzburg, 1775",
@@ -81,8 +85,12 @@ def dated_folder(tmp_path):
         "analyze --window 8",
         "analyze --per node",
         "keys",
-    ]
-    + ["keys --home", "chords", "surprisal --folds 2", "classify --folds 2", "analyze --per symmetry"],
+        "keys --home",
+        "chords",
+        "surprisal --folds 2",
+        "classify --folds 2",
+        "analyze --per symmetry",
+    ],
 )
 def test_years_are_carried_into_every_table(command, dated_folder, cli):
     name, *options = command.split()

@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 from typing import NamedTuple
+from unicodedata import normalize
 
 import polars as pl
 
@@ -28,6 +29,7 @@ _CENTURY = re.compile(r"(\d\d?)(?:st|nd|rd|th|\.|e)?[ -]*(?:c\b|cent|jh|jahrh|si
 _PARTS_OF_A_CENTURY = {"early": (1, 33), "mid": (34, 66), "late": (67, 100), "": (1, 100)}
 _DECADE_OR_HUNDRED = re.compile(r"(?<!\d)(?:(\d{3})(?:0'?s|0er|[x?u])|(\d\d)(?:xx|\?\?|uu|00'?s))(?!\w)")
 _SHORT_RANGE = re.compile(r"(?<![\d/-])(\d{4}) ?[-/] ?(\d\d?)(?![\d/-]|\.\d| ?[a-z]{3,}\.? \d{4})")
+_GROUPED_YEAR = re.compile(r"^([12])[,. ']([0-9]{3})(?:[.,]0+|e\+?0*3)?$")
 _PACKED_DAY = re.compile(r"(\d{4})[01]\d[0-3]\d")
 
 
@@ -45,7 +47,9 @@ def parse_date(text: str) -> Years | None:
     >>> [tuple(parse_date(text)) for text in ("1801-02", "15 March 1770", "ca. 1720")]
     [(1801, 1802), (1770, 1770), (1715, 1725)]
     """
-    words = re.sub("[\u2010-\u2015\u2212]", "-", text.casefold().strip())
+    words = re.sub("[\u2010-\u2015\u2212]", "-", normalize("NFKC", text).casefold().strip())
+    # A spreadsheet may have grouped a year's digits, as 1,775.
+    words = _GROUPED_YEAR.sub(r"\1\2", words)
     # In "1801, revised 1820", the piece was written in 1801.
     words = _AFTERTHOUGHT.split(words)[0]
     years = _period(words) or _plain_years(words)
@@ -120,10 +124,13 @@ def with_years(table: pl.DataFrame, pieces: pl.DataFrame) -> pl.DataFrame:
 
 def birth_years(pieces: pl.DataFrame) -> pl.Series:
     """The year in which each piece's composer was born, from one of `BIRTH_COLUMNS` or a name with its dates."""
-    first_year = r"(?:^|\D)(\d{4})(?:\D|$)"
-    sources = [name for name in (*BIRTH_COLUMNS, "composer") if name in pieces.columns]
-    found = [pl.col(name).cast(pl.String).str.extract(first_year).cast(pl.Int64) for name in sources]
-    return pieces.with_columns(birth=pl.coalesce(*found, pl.lit(None, pl.Int64)))["birth"]
+    sources = [pieces[name] for name in BIRTH_COLUMNS if name in pieces.columns]
+    if "composer" in pieces.columns:
+        sources.append(pieces["composer"].cast(pl.String).str.extract(r"(\d{4}\s*[-\u2013].*)"))
+    # In a composer's dates, "ca. 1450" is as near to the birth as anyone knows.
+    exact = [source.cast(pl.String).str.replace_all(r"(?i)~|\bca?\b\.?", "") for source in sources]
+    nobody = pl.repeat(None, pieces.height, dtype=pl.Int64)
+    return pl.select(birth=pl.coalesce(*(years_of(text)["year_from"] for text in exact), nobody)).to_series()
 
 
 def unread_dates(pieces: pl.DataFrame) -> list[Notice]:
