@@ -25,7 +25,10 @@ RUNS = {
 for name, options in RUNS.items():
     mg.surprisal(corpora[0][:4], folds=2, **options(corpora[0]))
     before = time.process_time()
-    bits = [mg.surprisal(corpus, folds=10, jobs=1, **options(corpus))["information"] for corpus in corpora]
+    bits = [
+        mg.surprisal(corpus, folds=10, split="random", jobs=1, **options(corpus))["information"]
+        for corpus in corpora
+    ]
     rate = sum(map(len, bits)) / (time.process_time() - before)
     means = [column.mean() for column in bits]
     print(f"| {name} | {' | '.join(f'{mean:.3f}' for mean in means)} | {np.mean(means):.3f} | {rate:,.0f} |")

@@ -18,17 +18,19 @@ from melograph.cli.app import app
 from melograph.io import builtin
 
 GRAPH = {"preset": "melody", "order": "2", "view": "interval", "lines": "melody"}
+LAYERS = {"layers": "pitch,rhythm", "coupling": "0.5", "between": "follows"}
 WALK = {"weighted": "--weighted", "eta": "0.3"}
 # For each command: what it is always given, and a value for each of its own options that is not the default.
 COMMANDS = {
     "notes": ("IN -o out.csv", {"lines": "melody"}),
-    "graph": ("IN -o out.csv", GRAPH | {"pool": "--pool", "rule": "idiom", "plot": "table"}),
+    "graph": ("IN -o out.csv", GRAPH | {"pool": "--pool", "rule": "idiom", "plot": "table"} | LAYERS),
     "analyze": (
         "IN -o out.csv",
         GRAPH
         | WALK
         | {"nulls": "3", "swaps": "1", "structure": "--structure", "by": "label", "per": "node"}
         | {"match_length": "--match-length", "length": "20"}
+        | LAYERS
         | {"window": "40", "cumulative": "--cumulative", "step": "30"},
     ),
     "compare": (
@@ -36,6 +38,7 @@ COMMANDS = {
         GRAPH
         | WALK
         | {"by": "origin", "match_length": "--match-length", "length": "20", "table": "effects"}
+        | LAYERS
         | {"measures": "kl_divergence", "unit": "piece"},
     ),
     "trend": (
@@ -43,7 +46,12 @@ COMMANDS = {
         GRAPH
         | WALK
         | {"within": "label", "adjust": "origin", "unit": "piece", "measures": "kl_divergence"}
+        | LAYERS
         | {"length": "20", "table": "curves"},
+    ),
+    "counterpoint": (
+        "MIXED -o out.csv",
+        {"table": "lead", "subject": "C4,D4,E4", "lines": "parts", "nulls": "2", "reach": "2"},
     ),
     "classify": (
         "IN -o out.csv",
@@ -63,7 +71,14 @@ COMMANDS = {
     ),
     "surprisal": (
         "FEW -o out.csv",
-        {"train": "PIECE", "model": "../notes.model", "folds": "2", "save": "out.model", "predictor": "ppm"}
+        {
+            "train": "PIECE",
+            "model": "../notes.model",
+            "folds": "2",
+            "save": "out.model",
+            "predictor": "ppm",
+            "split": "random",
+        }
         | {
             "given": "pitch",
             "lines": "parts",
@@ -134,8 +149,9 @@ def workshop(tmp_path_factory):
     # A variant, so that it matters whether variants share a fold.
     scores = mg.Corpus.concat([scores, scores[0].only_bars("1-18").with_columns(piece=pl.lit("variant"))])
     mg.write_corpus(scores, folder / "in.parquet")
-    mg.write_corpus(scores[:3], folder / "few.parquet")
+    mg.write_corpus(scores[[0, 1, 2, -1]], folder / "few.parquet")
     mg.write_corpus(scores[3], folder / "piece.parquet")
+    mg.write_corpus(mg.Corpus.concat([scores[0].merge_parts(), scores[1]]), folder / "mixed.parquet")
     mg.train_style(scores).save(folder / "style.model")
     mg.save_predictor(mg.train_predictor(scores[6:]), folder / "notes.model")
     mg.Tracker(1, np.zeros((2, 24)), change_cost=50).save(folder / "keys.model")
@@ -165,7 +181,7 @@ def test_each_option_has_its_effect_or_is_refused(command, further, workshop, cl
     options = {name: value for name, value in options.items() if f"--{name}" not in further.split()}
     if command == "blind-test":  # its defaults take seconds
         base += " --generator first-order --trials 2"
-    files = {name: str(workshop / f"{name.lower()}.parquet") for name in ("IN", "FEW", "PIECE")}
+    files = {name: str(workshop / f"{name.lower()}.parquet") for name in ("IN", "FEW", "PIECE", "MIXED")}
     scratch = workshop / "scratch"
     outcomes = {}
 

@@ -4,7 +4,7 @@ from math import log, log2, sqrt
 
 import numpy as np
 import pytest
-from scores import melodies
+from scores import abc, melodies
 
 import melograph as mg
 from melograph.measures.catalogue import MEASURES
@@ -102,8 +102,26 @@ def test_a_path():
     assert_values(of_matrix(np.eye(4, k=1) + np.eye(4, k=-1)), PATH)
 
 
+# Two voices go round C, D and E, and a third round G, A and B. A listener to a round of three
+# gives the next note (1 - eta) / (1 - eta^3). Six of the nine edges are in one other layer of two,
+# six of the nine nodes have a participation of 3/2 (1 - 1/2), and the twins merge.
+THREE_ROUNDS = {
+    "layers": 3,
+    "entropy_apart": 0,
+    "kl_divergence_apart": log2(7 / 4),
+    "edge_overlap": 1 / 3,
+    "participation": 1 / 2,
+    "reducibility": 1 / 2,
+}
+
+
+def test_three_voices_that_go_round():
+    score = abc("V:1\nCDECDE\nV:2\nCDECDE\nV:3\nGABGAB")
+    assert_values(mg.analyze(mg.layered(score), eta=ETA).row(0, named=True), THREE_ROUNDS)
+
+
 def test_every_measure_has_a_worked_case():
-    assert set(MEASURES) <= {*UNWEIGHTED_TRIANGLE, *WEIGHTED, *TWO_CLIQUES, *PATH}
+    assert set(MEASURES) <= {*UNWEIGHTED_TRIANGLE, *WEIGHTED, *TWO_CLIQUES, *PATH, *THREE_ROUNDS}
 
 
 def test_the_nodes_of_the_triangle():
@@ -116,7 +134,7 @@ def test_the_nodes_of_the_triangle():
 
 def test_a_piece_without_a_walk_has_only_sizes_and_a_revisit_rate():
     row = measured(melodies([[60, 62, 64]]), weighted=True)
-    known = {name: row[name] for name in MEASURES if row[name] is not None}
+    known = {name: row[name] for name in MEASURES if row.get(name) is not None}
     assert known == {"nodes": 0, "edges": 0, "transitions": 2, "coverage": 0, "revisit_rate": 0}
 
 

@@ -13,6 +13,8 @@ from .contexts.promotion import idioms as idioms
 from .contexts.promotion import promoted_contexts as promoted_contexts
 from .contexts.promotion import variable_graph as variable_graph
 from .corpus.corpus import Corpus as Corpus
+from .features.layers import LayeredSequences as LayeredSequences
+from .features.layers import layered as layered
 from .features.lines import only_lines as only_lines
 from .features.lines import openings as openings
 from .features.presets import to_sequences as to_sequences
@@ -71,6 +73,9 @@ from .plots.measures import plot_nulls as plot_nulls
 from .plots.measures import plot_profile as plot_profile
 from .plots.measures import plot_scatter as plot_scatter
 from .plots.modes import plot_return_times as plot_return_times
+from .plots.polyphony import plot_entries as plot_entries
+from .plots.polyphony import plot_layers as plot_layers
+from .plots.polyphony import plot_transfer as plot_transfer
 from .plots.rolls import plot_keys as plot_keys
 from .plots.rolls import plot_surprisal as plot_surprisal
 from .plots.style import plot_confusion as plot_confusion
@@ -79,6 +84,10 @@ from .plots.style import plot_map as plot_map
 from .plots.trends import plot_edge_trends as plot_edge_trends
 from .plots.trends import plot_mean_course as plot_mean_course
 from .plots.trends import plot_trend as plot_trend
+from .polyphony.counterpoint import Counterpoint as Counterpoint
+from .polyphony.counterpoint import counterpoint as counterpoint
+from .polyphony.ensemble import slide_voices as slide_voices
+from .polyphony.entries import entries as entries
 from .prediction.model_file import load_predictor as load_predictor
 from .prediction.model_file import save_predictor as save_predictor
 from .prediction.ppm import PPM as PPM

@@ -39,6 +39,8 @@ WORDING = {
     "no value": "Left out {count:,} piece(s) with no {detail}.",
     "unmeasured": "Left out {count:,} piece(s) that could not be measured.",
     "no gap": "Return times show no gap, so no tones are called structural.",
+    # Counterpoint
+    "no subject": "{count:,} piece(s) have no subject that another voice takes up: {pieces}",
     # Prediction
     "polyphonic": "{count:,} polyphonic piece(s): only the melody is used.",
     "in training": "{count:,} piece(s) are also in the training set; each was left out of it for its own notes.",

@@ -14,6 +14,7 @@ for _name in (
     "graphs",
     "measures",
     "comparison",
+    "counterpoint",
     "style",
     "memory",
     "tonality",

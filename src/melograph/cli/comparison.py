@@ -8,10 +8,14 @@ import melograph as mg
 from melograph._util.errors import UsageError, refuse
 from melograph.choices import FIGURE_SUFFIXES, RESULT_SUFFIXES, Unit
 from melograph.cli.app import command
+from melograph.cli.layers import layering
 from melograph.cli.options import (
+    BetweenOption,
     By,
+    Coupling,
     Eta,
     Inputs,
+    Layers,
     Length,
     Lines,
     Order,
@@ -42,6 +46,9 @@ def compare(
     order: Order = None,
     view: View = None,
     lines: Lines = None,
+    layers: Layers = None,
+    coupling: Coupling = None,
+    between: BetweenOption = None,
     weighted: Weighted = None,
     eta: Eta = None,
     by: By = None,
@@ -64,13 +71,14 @@ def compare(
     check_options(eta=eta)
     options = given(preset=preset, order=order, view=view, lines=lines, weighted=weighted, eta=eta, unit=unit)
     options |= {"measures": measures_asked(words_in(measures)), "seed": run.seed, "jobs": run.jobs}
+    with_layers = layering(layers, coupling, between, options)
     table = table or "summary"
     if table not in ("summary", "course") and run.suffix in FIGURE_SUFFIXES:
         raise UsageError(f"`table={table}` cannot be drawn; a figure shows the summary or the course")
 
     if table in ("course", "shapes"):
         refuse(f"does not go with `table={table}`, which follows single pieces", by=by)
-        through = mg.course(run.read(inputs, RESULT_SUFFIXES), length=length, **options)
+        through = mg.course(with_layers(run.read(inputs, RESULT_SUFFIXES)), length=length, **options)
         run.remark(" ".join(through.findings))
         rows = through.curves if table == "course" else through.shapes
         run.deliver(rows, lambda: summaries.course(through, table == "shapes"), lambda: mg.figure(through))
@@ -78,7 +86,10 @@ def compare(
 
     matched = match_length if length is None else length
     result = mg.compare(
-        run.read(inputs, RESULT_SUFFIXES, matrices=not matched), by=by, match_length=matched, **options
+        with_layers(run.read(inputs, RESULT_SUFFIXES, matrices=not (matched or layers))),
+        by=by,
+        match_length=matched,
+        **options,
     )
     chosen = getattr(result, table)
 
@@ -109,6 +120,9 @@ def trend(
     order: Order = None,
     view: View = None,
     lines: Lines = None,
+    layers: Layers = None,
+    coupling: Coupling = None,
+    between: BetweenOption = None,
     weighted: Weighted = None,
     eta: Eta = None,
     length: Length = None,
@@ -129,13 +143,16 @@ def trend(
     options |= given(
         within=within, adjust=words_in(adjust), unit=unit, measures=measures_asked(words_in(measures))
     )
+    with_layers = layering(layers, coupling, between, options)
     if table == "edges":
         refuse("has no effect on `table=edges`", measures=measures, weighted=weighted, eta=eta)
     if run.suffix in FIGURE_SUFFIXES:
         refuse("has no effect on a figure, which shows them all", table=table)
 
     with saying_once():  # both reading and the trend name the dates that cannot be read
-        result = mg.trend(run.read(inputs, RESULT_SUFFIXES), **options, seed=run.seed, jobs=run.jobs)
+        result = mg.trend(
+            with_layers(run.read(inputs, RESULT_SUFFIXES)), **options, seed=run.seed, jobs=run.jobs
+        )
     chosen = getattr(result, table or "summary")
 
     def show() -> None:

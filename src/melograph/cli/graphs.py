@@ -6,10 +6,14 @@ from typer import Option
 
 import melograph as mg
 from melograph._util.errors import check_settled, refuse
-from melograph.choices import FIGURE_SUFFIXES, GRAPH_SUFFIXES, Rule
+from melograph.choices import FIGURE_SUFFIXES, GRAPH_SUFFIXES, NETWORK_SUFFIXES, Rule
 from melograph.cli.app import command
+from melograph.cli.layers import layering
 from melograph.cli.options import (
+    BetweenOption,
+    Coupling,
     Inputs,
+    Layers,
     Lines,
     Order,
     Preset,
@@ -30,6 +34,9 @@ def graph(
     order: Order = None,
     view: View = None,
     lines: Lines = None,
+    layers: Layers = None,
+    coupling: Coupling = None,
+    between: BetweenOption = None,
     pool: Pool = False,
     rule: Annotated[Rule | None, Option(help="The melody's variable-order graph, under this rule.")] = None,
     plot: Annotated[
@@ -38,13 +45,16 @@ def graph(
     ] = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """List or draw the edges of each piece's graph, or write GraphML."""
+    """List or draw the edges of each piece's graph, or write GraphML, .edges for muxViz or .multiplex for pymnet."""
     from melograph.cli import summaries
 
     if run.suffix not in FIGURE_SUFFIXES:
         refuse("needs a figure to draw: -o FILE.png, .svg or .pdf", plot=plot)
     options = given(preset=preset, order=order, view=view, lines=lines, pool=pool)
-    if rule:
+    with_layers = layering(layers, coupling, between, options, spell=True)
+    if layers:
+        refuse("does not go with `layers`", rule=rule, scheduler=scheduler)
+    elif rule:
         refuse("does not go with `rule`, which learns from all pieces at once", scheduler=scheduler)
         refuse("does not go with `rule`, which finds each node's order", order=options.pop("order", None))
         check_settled(
@@ -53,9 +63,11 @@ def graph(
     elif run.streamed("graph", inputs, scheduler, **options):
         return
 
-    corpus = run.read(inputs, (*GRAPH_SUFFIXES, *FIGURE_SUFFIXES), matrices=not rule)
-    graphs = mg.variable_graph(corpus, rule=rule, **options) if rule else mg.graph(corpus, **options)
-    if run.output and run.suffix == ".graphml":
+    corpus = run.read(inputs, (*GRAPH_SUFFIXES, *FIGURE_SUFFIXES), matrices=not (rule or layers))
+    graphs = (
+        mg.variable_graph(corpus, rule=rule, **options) if rule else mg.graph(with_layers(corpus), **options)
+    )
+    if run.output and run.suffix in NETWORK_SUFFIXES:
         mg.write_graphs(graphs, run.output)
     else:
         run.deliver(

@@ -15,7 +15,7 @@ class CommandWithLists(TyperCommand):
                 formatter.write_dl(_views())
         if options & {"structure", "measures"}:
             with formatter.section("Measures"):
-                formatter.write_dl(_measures())
+                formatter.write_dl(_measures(of_voices="measures" in options))
 
 
 def _views() -> list[tuple[str, str]]:
@@ -24,10 +24,11 @@ def _views() -> list[tuple[str, str]]:
     return [(view.name, view.meaning) for view in VIEWS.values()]
 
 
-def _measures() -> list[tuple[str, str]]:
+def _measures(of_voices: bool) -> list[tuple[str, str]]:
     from melograph.measures.catalogue import MEASURES
+    from melograph.measures.of_voices import MEASURES_OF_VOICES
 
     return [
         (name, f"{measure.meaning} ({measure.unit})" if measure.unit else measure.meaning)
-        for name, measure in MEASURES.items()
+        for name, measure in [*MEASURES.items(), *(MEASURES_OF_VOICES.items() if of_voices else ())]
     ]

@@ -8,10 +8,14 @@ import melograph as mg
 from melograph._util.errors import UsageError, refuse
 from melograph.choices import RESULT_SUFFIXES, TABLE_SUFFIXES
 from melograph.cli.app import command
+from melograph.cli.layers import layering
 from melograph.cli.options import (
     ETA_HELP,
+    BetweenOption,
     By,
+    Coupling,
     Inputs,
+    Layers,
     Length,
     Lines,
     Order,
@@ -34,7 +38,7 @@ Swaps = Annotated[
     Option(min=1, metavar="N", help=f"Attempted swaps an edge in a null.  [default: {DEFAULT_SWAPS}]"),
 ]
 Structure = Annotated[bool, Option("--structure", help="Add spectral gap, modularity and the like.")]
-Per = Annotated[Literal["piece", "node", "eigenvalue", "symmetry"], Option(help="What a row is.")]
+Per = Annotated[Literal["piece", "layer", "node", "eigenvalue", "symmetry"], Option(help="What a row is.")]
 Window = Annotated[float | None, Option(metavar="QUARTERS", help="Measure in a sliding window.")]
 Cumulative = Annotated[bool, Option("--cumulative", help="Measure each piece so far.")]
 Step = Annotated[float | None, Option(metavar="QUARTERS", help="How far a window moves.")]
@@ -52,6 +56,9 @@ def analyze(
     order: Order = None,
     view: View = None,
     lines: Lines = None,
+    layers: Layers = None,
+    coupling: Coupling = None,
+    between: BetweenOption = None,
     weighted: Weighted = None,
     eta: Etas = None,
     nulls: Nulls = 0,
@@ -76,7 +83,19 @@ def analyze(
     of_windows = given(window=window, cumulative=cumulative or None)
 
     # `per` and the windows choose among several functions. An option that the chosen one lacks is refused here.
-    if per != "piece":
+    with_layers = layering(layers, coupling, between, of_graphs, spell=per == "node")
+    if layers:
+        refuse("does not go with `layers`", scheduler=scheduler)
+    if per == "layer":
+        if not layers:
+            raise UsageError("`per=layer` needs `layers`")
+        refuse(
+            "has no effect on `per=layer`, which takes each layer alone",
+            coupling=coupling,
+            between=between,
+            by=by,
+        )
+    if per not in ("piece", "layer"):
         refuse(
             f"does not go with `per={per}`",
             **of_walks,
@@ -103,25 +122,28 @@ def analyze(
     check_windows(window, step)
 
     needs_all_pieces = by is not None or (match_length and length is None)
-    can_stream = per == "piece" and not (of_windows or needs_all_pieces or is_sweep)
+    can_stream = per == "piece" and not (layers or of_windows or needs_all_pieces or is_sweep)
     if can_stream and run.streamed(
         "analyze", inputs, scheduler, **of_graphs, **of_walks, **of_pieces, seed=run.seed
     ):
         return
 
-    is_cut = bool(of_windows) or "match_length" in of_pieces
-    corpus = run.read(inputs, RESULT_SUFFIXES if per == "piece" else TABLE_SUFFIXES, matrices=not is_cut)
+    is_cut = bool(of_windows or layers) or "match_length" in of_pieces
+    corpus = run.read(
+        inputs, RESULT_SUFFIXES if per in ("piece", "layer") else TABLE_SUFFIXES, matrices=not is_cut
+    )
+    source = with_layers(corpus).separated() if per == "layer" else with_layers(corpus)
     of_run = given(seed=run.seed, jobs=run.jobs)
     if of_windows:
-        table = mg.analyze_windows(corpus, window=window, step=step, **of_graphs, **of_walks, **of_run)
-    elif per == "piece":
-        table = mg.analyze(corpus, **of_graphs, **of_walks, **of_pieces, **of_run)
+        table = mg.analyze_windows(source, window=window, step=step, **of_graphs, **of_walks, **of_run)
+    elif per in ("piece", "layer"):
+        table = mg.analyze(source, **of_graphs, **of_walks, **of_pieces, **of_run)
     elif per == "node":
-        table = mg.analyze_nodes(corpus, **of_graphs, **of_run)
+        table = mg.analyze_nodes(source, **of_graphs, **of_run)
     elif per == "eigenvalue":
-        table = mg.spectrum(corpus, **of_graphs)
+        table = mg.spectrum(source, **of_graphs)
     else:
-        table = mg.symmetry(corpus, **of_graphs)
+        table = mg.symmetry(source, **of_graphs)
     run.deliver(table, lambda: summaries.analysis(table, corpus.pieces), lambda: mg.figure(table))
 
 

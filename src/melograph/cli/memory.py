@@ -7,10 +7,19 @@ from typer import Option
 
 import melograph as mg
 from melograph._util.errors import UsageError, refuse
-from melograph.choices import RESULT_SUFFIXES, TABLE_SUFFIXES, Escape, Memory, PredictorName, Target
+from melograph.choices import (
+    RESULT_SUFFIXES,
+    TABLE_SUFFIXES,
+    Escape,
+    GivenOrVoices,
+    Memory,
+    PredictorName,
+    Split,
+    Target,
+)
 from melograph.cli import options
 from melograph.cli.app import command
-from melograph.cli.options import GivenOption, Inputs, Model, Scheduler, SingleLines, Train, View
+from melograph.cli.options import Inputs, Model, Scheduler, SingleLines, Train, View
 from melograph.cli.run import Run
 
 
@@ -49,11 +58,19 @@ def surprisal(
     train: Train = None,
     model: Model = None,
     folds: Annotated[int | None, Option(min=2, metavar="K", help="Cross-validate within INPUT.")] = None,
+    split: Annotated[
+        Split | None, Option(help="Keep variants of a tune in one fold, or not.  [default: grouped]")
+    ] = None,
     save: Annotated[
         Path | None, Option(metavar="MODEL", help="Save the model of --train, or else of INPUT.")
     ] = None,
     predictor: Annotated[PredictorName | None, Option(help="[default: mixture]")] = None,
-    given: GivenOption = None,
+    given: Annotated[
+        GivenOrVoices | None,
+        Option(
+            help="The mixture sees pitches, or rhythm and key too, or all voices' earlier notes.  [default: all]"
+        ),
+    ] = None,
     lines: SingleLines = None,
     memory: Annotated[Memory | None, Option(help="ppm; + also learns the piece.  [default: both+]")] = None,
     target: Annotated[Target | None, Option(help="ppm: what is predicted.  [default: pitch]")] = None,
@@ -70,7 +87,7 @@ def surprisal(
 ) -> None:
     """Give each melody note's information and entropy."""
     from melograph.cli import summaries
-    from melograph.prediction.options import check_predictor, check_source, check_trained
+    from melograph.prediction.options import check_predictor, check_source, check_trained, lines_to_hear
 
     chosen = _chosen_predictor(
         predictor,
@@ -81,7 +98,8 @@ def surprisal(
         interpolated=interpolated,
         update_exclusion=update_exclusion,
     )
-    check_source(train=train, model=model, folds=folds, save=save)
+    check_source(train=train, model=model, folds=folds, save=save, split=split)
+    lines_to_hear(lines, given)
     check_predictor(chosen, given)
     takes_conventions = idyom and predictor == "ppm" and model is None
     if idyom and not takes_conventions and run.output != "-" and run.suffix not in TABLE_SUFFIXES:
@@ -115,6 +133,7 @@ def surprisal(
         train=training,
         model=loaded,
         folds=folds,
+        split=split,
         save=save,
         predictor=chosen,
         given=given,

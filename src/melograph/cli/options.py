@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from melograph.choices import Given, LinesName, PresetName
+from melograph.choices import Between, Given, LinesName, PresetName
 from melograph.measures.defaults import DEFAULT_ETA, DEFAULT_LENGTH, LEAST_LENGTH
 
 
@@ -82,6 +82,16 @@ Length = Annotated[
         metavar="NOTES",
         help=f"Of the windows of equal length.  [default: {DEFAULT_LENGTH}, or less if pieces are short]",
     ),
+]
+Layers = Annotated[
+    str | None, Option(metavar="voices|VIEW,VIEW", help="A layer for each voice, or for each of some views.")
+]
+Coupling = Annotated[
+    float | None,
+    Option(metavar="X", help="Weight of an edge between layers; 0 keeps them apart.  [default: 1]"),
+]
+BetweenOption = Annotated[
+    Between | None, Option(help="Join layers by what sounds together, or by what follows.  [default: both]")
 ]
 By = Annotated[str | None, Option(metavar="COLUMN", help="Average pieces that share this: work, label, ...")]
 

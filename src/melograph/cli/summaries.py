@@ -59,7 +59,7 @@ def graphs(graphs: mg.Graphs) -> None:
 
 def analysis(table: pl.DataFrame, pieces: pl.DataFrame) -> None:
     """The headline measures, with whatever else the table has: structure, nulls, labels and missing values."""
-    from melograph.measures.catalogue import MAIN_MEASURES
+    from melograph.measures.catalogue import MAIN_MEASURES, measures_of_kind
     from melograph.measures.nulls import LEAST_NULLS
 
     if "coverage" not in table.columns:  # a row for each node, eigenvalue or map
@@ -67,9 +67,14 @@ def analysis(table: pl.DataFrame, pieces: pl.DataFrame) -> None:
         return
 
     headlines = [pl.col(name).alias(_SHORT_NAMES.get(name, name)) for name in MAIN_MEASURES]
-    row_names = _present(table, "piece", "eta", "start", "stop", "first_bar", "last_bar", "movements")
+    row_names = _present(
+        table, "piece", "layer", "eta", "start", "stop", "first_bar", "last_bar", "movements"
+    )
     measures = table.select(*row_names, "nodes", "edges", "coverage", *headlines)
     show(measures, "Measures (entropy and divergence in bits)", rows=_SOME_ROWS - 1)
+    if "entropy_apart" in table.columns:
+        of_layers = [measure.name for measure in measures_of_kind("layers")]
+        show(table.select(*row_names, *of_layers), "Layers", rows=_SOME_ROWS - 1)
     if "period" in table.columns:
         _structure(table)
     if "entropy_random" in table.columns:
@@ -79,7 +84,7 @@ def analysis(table: pl.DataFrame, pieces: pl.DataFrame) -> None:
             f"Against the nulls (means over pieces; counts of pieces at p < 0.05{by_z})",
         )
     if table.height > 1 and "stop" not in table.columns:
-        groups = _present(table, "label", "eta")
+        groups = _present(table, "label", "layer", "eta")
         means = table.group_by(groups).agg(pl.len().alias("pieces"), *(column.mean() for column in headlines))
         in_order = pl.col("label").cast(pl.Enum(label_order(pieces)))
         show(means.sort(in_order, *groups), "Means")
@@ -149,6 +154,52 @@ def trend(result: mg.Trend) -> None:
         ends = edges if edges.height <= _FEW_ROWS else pl.concat([edges.head(half), edges.tail(half)])
         show(ends, "Edges that rose and fell most (per cent of transitions, and its change a decade)")
     _say_all(result.findings)
+
+
+def counterpoint(result: mg.Counterpoint) -> None:
+    """For one piece its pairs and who leads; for several, a row for each."""
+    pieces = result.pieces
+    if pieces.height == 1 and pieces["reason"][0] is None:
+        columns = (
+            "source",
+            "target",
+            "coupling",
+            "transfer",
+            "transfer_slid",
+            "transfer_p",
+            "lag",
+            "interval",
+        )
+        pairs = result.pairs.drop_nulls("transfer").sort("transfer", descending=True, maintain_order=True)
+        pairs = pairs.select(*columns, "imitated", "contrary", "oblique", "similar", "parallel", "doubling")
+        show(pairs, "Pairs of voices, by transfer (bits a move; lag in quarter notes; line 0 is the top)")
+        show(
+            result.lead.drop_nulls("leader").select("bar", "last_bar", "leader", "follower", "lead"),
+            "Who leads (bits)",
+        )
+    of_pieces = (
+        "coupling",
+        "transfer",
+        "surprisal_apart",
+        "surprisal_together",
+        "entropy_apart",
+        "entropy",
+        "leader",
+    )
+    show(
+        pieces.select("piece", "voices", *of_pieces, "contrary", "reason"),
+        "Whole pieces (bits); -o FILE.csv writes the pairs",
+    )
+
+
+def entries(table: pl.DataFrame) -> None:
+    """The entries, placed by seconds too where some have no bar."""
+    if table.is_empty():
+        say("No entry was found.")
+        return
+    place = ("seconds", "bar", "beat") if table["bar"].has_nulls() else ("bar", "beat")
+    about = ("name", "interval", "form", "stretto", "match", "notes")
+    show(table.select("piece", "subject", "line", *place, *about), rows=_ALL_ROWS)
 
 
 def memory(table: pl.DataFrame) -> None:

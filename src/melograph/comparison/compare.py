@@ -100,7 +100,7 @@ def compare(
     preset, order, view, lines, weighted, eta, by, jobs : optional
         As in `analyze`, with only one eta.
     measures : list of str, optional
-        Any columns of `analyze`; by default its five headlines.
+        Any columns of `analyze`, or measures of counterpoint such as "coupling"; by default the five headlines.
     unit : "composer", "work" or "piece", optional
         What counts as one observation. By default, the first of these of which a label has several.
     match_length : bool or int

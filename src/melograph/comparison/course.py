@@ -129,10 +129,8 @@ def course(
 
 def _courses(measuring: Measuring) -> pl.DataFrame:
     """A row for each piece and step along it, with the mean of the nearest windows, or a value between its neighbours."""
-    windows = measuring.windows
-    values = windows.window_values(measuring.request(windows), measuring.jobs).real
-    middle = windows.threads.onsets[windows.starts + windows.length // 2]
-    table = pl.DataFrame({"#piece": windows.owners.astype(np.uint32), "middle": middle})
+    windows, values = measuring.in_windows()
+    table = pl.DataFrame({"#piece": windows.owners.astype(np.uint32), "middle": windows.middles})
     table = table.with_columns(pl.Series(name, values[name], pl.Float64) for name in measuring.measures)
     table = table.fill_nan(None).drop_nulls()
 

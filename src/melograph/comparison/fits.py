@@ -123,7 +123,7 @@ def edge_trends(timeline: Timeline, graphs: Graphs) -> pl.DataFrame:
     """`Trend.edges`, from the graph of each piece on the timeline."""
     # The same node in different graphs gets one number, and so does the same edge.
     node = distinct(row_keys(*(graphs.contexts + 1).T))[1]
-    edge_keys, edge = distinct(row_keys(node[graphs.sources], node[graphs.targets]))
+    edge_keys, edge = distinct(row_keys(node[graphs.sources], node[graphs.targets], graphs.is_between))
     owners = graphs.owners[graphs.sources]
     shares = ratio(graphs.counts, graphs.per_graph(graphs.counts)[owners])
     of_works = timeline.of_works(coo_array((shares, (owners, edge)), (len(graphs), len(edge_keys))).tocsr())
@@ -143,6 +143,7 @@ def edge_trends(timeline: Timeline, graphs: Graphs) -> pl.DataFrame:
     columns = {
         "source": names[place[graphs.sources[example]]],
         "target": names[place[graphs.targets[example]]],
+        **({} if graphs.layering is None else {"between_layers": graphs.is_between[example]}),
         "share": timeline.mean(values),
         "slope": found.value,
         "ci_low": found.low,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -62,6 +63,8 @@ class Sequences:
     new_step: Array
     notes: Array
     onsets: Array
+
+    OF_SYMBOLS: ClassVar = ("symbols", "owners", "new_line", "new_step", "notes", "onsets")
 
     @classmethod
     def from_lines(
@@ -181,7 +184,12 @@ class Sequences:
         """The rows of the symbols by piece and onset."""
         return np.lexsort((self.onsets, self.owners))
 
-    def excerpts(self, rows: Array, excerpt: Array, pieces: pl.DataFrame) -> Sequences:
+    def at(self, rows: Array, **changed: Any) -> Self:
+        """Only these symbols, with some fields changed."""
+        kept = {name: getattr(self, name)[rows] for name in self.OF_SYMBOLS if name not in changed}
+        return replace(self, **kept, **changed)
+
+    def excerpts(self, rows: Array, excerpt: Array, pieces: pl.DataFrame) -> Self:
         """New pieces, each made of the symbols of one unbroken stretch of time.
 
         Parameters
@@ -197,18 +205,11 @@ class Sequences:
         rows = rows[order]
         excerpt = excerpt[order]
         new_line = changes(excerpt, np.cumsum(self.new_line)[rows])
-        return replace(
-            self,
-            pieces=pieces,
-            symbols=self.symbols[rows],
-            owners=excerpt,
-            new_line=new_line,
-            new_step=self.new_step[rows] | new_line,
-            notes=self.notes[rows],
-            onsets=self.onsets[rows],
+        return self.at(
+            rows, pieces=pieces, owners=excerpt, new_line=new_line, new_step=self.new_step[rows] | new_line
         )
 
-    def take(self, pieces: Array) -> Sequences:
+    def take(self, pieces: Array) -> Self:
         """These pieces, whole, in this order."""
         sizes = self.sizes[pieces]
         rows = ranges(offsets_of(self.sizes)[pieces], sizes)

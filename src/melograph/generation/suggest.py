@@ -19,6 +19,7 @@ from melograph.generation.rhythms import melody_alone
 from melograph.io.inputs import CorpusLike, as_corpus
 from melograph.measures.analyze import analyze
 from melograph.notices import Notice, tell
+from melograph.prediction.all_voices import AllVoices
 from melograph.prediction.mixture_kernel import N_PITCHES
 from melograph.prediction.model_file import PredictorLike, as_predictor
 from melograph.prediction.options import check_trained
@@ -154,6 +155,10 @@ def suggest(
         model = train_predictor(train, given=given, seed=seed)
     assert model is not None
     model = as_predictor(model)
+    if isinstance(model, AllVoices):
+        raise UsageError(
+            "edits are judged in the melody alone, so `model` cannot be one that is given the voices"
+        )
     check_trained(model, None, given)
     if "pitch" not in model.targets:
         raise MelographError("this model predicts onsets, not pitches")

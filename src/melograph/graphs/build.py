@@ -11,9 +11,11 @@ from melograph._util.arrays import Array, owners_of, ranges
 from melograph._util.errors import MelographError, UsageError, check_choice, check_settled, refuse
 from melograph.choices import LinesName, PresetName
 from melograph.corpus.corpus import Corpus
+from melograph.features.layers import LayeredSequences
 from melograph.features.ngrams import run_ends, run_symbols
 from melograph.features.presets import PRESETS, check_fit, to_sequences
 from melograph.features.sequences import Sequences, piece_table
+from melograph.graphs.between import moves_between
 from melograph.graphs.graphs import Graphs, Moves
 from melograph.io.inputs import CorpusLike, as_corpus
 
@@ -38,7 +40,8 @@ def graph(
     Parameters
     ----------
     source : Corpus, path, table of notes, Sequences or Graphs
-        Graphs pass through. An option that conflicts with how sequences or graphs were made is refused.
+        Graphs pass through, and sequences from `layered` give graphs with layers.
+        An option that conflicts with how sequences or graphs were made is refused.
     preset : "network" or "melody", optional
         "network" takes every part's MIDI pitches, with repeats unfolded and no self-loops. "melody" takes the
         melody's scale degrees as written, and is measured with its counts as weights. By default "network", or that
@@ -171,6 +174,8 @@ def _of_corpus(
 def _counted(sequences: Sequences, moves: Moves, preset: PresetName) -> Graphs:
     settings = PRESETS[preset]
     graphs = Graphs.from_moves(moves, sequences.pieces, sequences.alphabet, sequences.view, settings.weighted)
+    if isinstance(sequences, LayeredSequences):
+        graphs = replace(graphs, layering=sequences.layering)
     return graphs if settings.loops else graphs.keep(edges=graphs.sources != graphs.targets)
 
 
@@ -178,7 +183,9 @@ def _moves(sequences: Sequences, order: int) -> Moves:
     """A visit for each run of `order` symbols, and a move from each to the next."""
     if order == 1:
         sources, targets = _chord_to_chord(sequences)
-        return Moves(sequences.owners, sequences.symbols[:, None], sources, targets)
+        return _joined(
+            Moves(sequences.owners, sequences.symbols[:, None], sources, targets), sequences, slice(None)
+        )
 
     if not sequences.new_step.all():
         raise UsageError("orders above 1 need single notes: make the sequences with chords=False")
@@ -186,7 +193,23 @@ def _moves(sequences: Sequences, order: int) -> Moves:
     contexts = run_symbols(sequences.symbols.astype(np.int32), ends, order)
     # Runs in different lines never end on neighbouring rows.
     sources = np.flatnonzero(np.diff(ends) == 1)
-    return Moves(sequences.owners[ends], contexts, sources, sources + 1)
+    return _joined(Moves(sequences.owners[ends], contexts, sources, sources + 1), sequences, ends)
+
+
+def _joined(moves: Moves, sequences: Sequences, rows: Array | slice) -> Moves:
+    """With any layers of the sequences, and the moves between those. `rows` has the last symbol of each visit."""
+    if not isinstance(sequences, LayeredSequences):
+        return moves
+    layers = sequences.layers[rows]
+    if not sequences.layering.coupling:
+        return moves._replace(layers=layers)
+    times = (sequences.onsets[rows], sequences.ends[rows])
+    sources, targets = moves_between(moves.owners, layers, *times, sequences.layering.between)
+    return moves._replace(
+        sources=np.concatenate((moves.sources, sources)),
+        targets=np.concatenate((moves.targets, targets)),
+        layers=layers,
+    )
 
 
 def _chord_to_chord(sequences: Sequences) -> tuple[Array, Array]:

@@ -3,15 +3,18 @@
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from threading import RLock
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from melograph._util.files import PathLike, atomic, output_suffix
 from melograph._util.frames import Frame, as_polars, is_frame
-from melograph.choices import GRAPH_SUFFIXES
+from melograph.choices import GRAPH_SUFFIXES, NETWORK_SUFFIXES
 from melograph.graphs.build import GraphSource, graph
+from melograph.graphs.edge_lists import write_edge_lists
 from melograph.graphs.graphs import Graphs
 from melograph.io.inputs import CorpusLike, as_corpus
 from melograph.io.table_files import write_table
@@ -55,7 +58,8 @@ def to_igraph(graphs: GraphSource) -> Any:
     Returns
     -------
     igraph.Graph
-        Nodes have `name`, `piece` and any marks. Edges have `weight`, which is the count, and `probability`.
+        Nodes have `name`, `piece`, and any `layer` and marks. Edges have `probability` and `weight`, which is the
+        count, between layers times their coupling.
 
     Examples
     --------
@@ -67,6 +71,8 @@ def to_igraph(graphs: GraphSource) -> Any:
 
     graphs = graph(graphs)
     texts = {"name": graphs.node_names().cast(pl.String), "piece": graphs.pieces["piece"][graphs.owners]}
+    layers = graphs.layer_columns(layer=np.arange(len(graphs.contexts)))
+    texts |= {name: layer.cast(pl.String) for name, layer in layers.items()}
     # XML cannot hold control characters, even escaped.
     of_nodes = {name: text.str.replace_all(r"\p{Cc}", " ").to_list() for name, text in texts.items()}
     of_nodes |= {name: values.tolist() for name, values in graphs.marks.items()}
@@ -75,7 +81,7 @@ def to_igraph(graphs: GraphSource) -> Any:
         list(zip(graphs.sources.tolist(), graphs.targets.tolist(), strict=True)),
         directed=True,
         vertex_attrs=of_nodes,
-        edge_attrs={"weight": graphs.counts.tolist(), "probability": graphs.probabilities().tolist()},
+        edge_attrs={"weight": graphs.weights(True).tolist(), "probability": graphs.probabilities().tolist()},
     )
 
 
@@ -103,7 +109,7 @@ def to_networkx(graphs: GraphSource) -> Any:
     Returns
     -------
     networkx.DiGraph
-        Edges have `weight`, which is the count, and `probability`.
+        Edges have `weight`, as in `to_igraph`, and `probability`. With layers, a node is a pair (name, layer).
 
     Examples
     --------
@@ -115,12 +121,16 @@ def to_networkx(graphs: GraphSource) -> Any:
 
     graphs = graph(graphs).only()
     result = networkx.DiGraph()
-    result.add_nodes_from(graphs.node_names())
+    nodes = graphs.node_names().to_list()
+    for layers in graphs.layer_columns(layer=np.arange(len(nodes))).values():
+        nodes = list(zip(nodes, layers, strict=True))
+    result.add_nodes_from(nodes)
     for name, values in graphs.marks.items():
         networkx.set_node_attributes(result, dict(zip(result, values.tolist(), strict=True)), name)
-    edges = graphs.edges().select("source", "target", "count", "probability")
-    for source, target, count, probability in edges.iter_rows():
-        result.add_edge(source, target, weight=count, probability=probability)
+    weights = graphs.edges()["count"] if graphs.layering is None else graphs.weights(True).tolist()
+    edges = (graphs.sources, graphs.targets, weights, graphs.probabilities().tolist())
+    for source, target, weight, probability in zip(*edges, strict=True):
+        result.add_edge(nodes[source], nodes[target], weight=weight, probability=probability)
     return result
 
 
@@ -160,6 +170,8 @@ def write_graphs(graphs: GraphSource, path: PathLike) -> None:
     graphs : Graphs, or whatever `graph` takes
     path : path
         A .graphml file gets what `to_igraph` gives. A .csv, .parquet, .json or .xlsx file gets the table of edges.
+        One graph can also go to .edges for muxViz, or to .multiplex for pymnet, which has no edges between layers.
+        Both number nodes and layers from 1, and name them in `FILE.nodes` and `FILE.layers`.
 
     Examples
     --------
@@ -171,8 +183,10 @@ def write_graphs(graphs: GraphSource, path: PathLike) -> None:
     suffix = output_suffix(path, GRAPH_SUFFIXES)
     check_not_over_source(path, graphs)
     graphs = graph(graphs)
-    if suffix != ".graphml":
+    if suffix == ".graphml":
+        with atomic(path) as scratch, scratch.open("wb") as file:
+            to_igraph(graphs).write_graphml(file)
+    elif suffix in NETWORK_SUFFIXES:
+        write_edge_lists(graphs.only(), Path(path))
+    else:
         write_table(graphs.edges(), path)
-        return
-    with atomic(path) as scratch, scratch.open("wb") as file:
-        to_igraph(graphs).write_graphml(file)

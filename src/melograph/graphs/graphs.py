@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -25,6 +25,7 @@ from melograph._util.arrays import (
 from melograph._util.errors import MelographError, check_choice
 from melograph.corpus.dates import with_years
 from melograph.corpus.order import label_order
+from melograph.features.layers import LAYER, Layering
 from melograph.features.sequences import SPELLINGS
 from melograph.features.views import view_named
 
@@ -48,6 +49,8 @@ class Moves(NamedTuple):
         How much each move, and each visit, counts; 1 by default.
     marks : dict of arrays of bool, shape (visits,), optional
         See `Graphs`.
+    layers : array of int, shape (visits,), optional
+        Visits in different layers never share a node.
     """
 
     owners: Array
@@ -57,6 +60,7 @@ class Moves(NamedTuple):
     counts: Array | None = None
     visits: Array | None = None
     marks: dict[str, Array] | None = None
+    layers: Array | None = None
 
 
 def _chosen(marks: dict[str, Array], nodes: Array) -> dict[str, Array]:
@@ -93,6 +97,10 @@ class Graphs:
         How often it was taken.
     marks : dict of arrays of bool, shape (nodes,)
         What is true of each node, as `informative` and `idiom` are in a variable-order graph.
+    layers : array of int, shape (nodes,), or None
+        Each node's layer, if the graphs came from `layered`.
+    layering : Layering or None
+        Then, what the layers are and how strongly they are coupled.
 
     Examples
     --------
@@ -113,6 +121,8 @@ class Graphs:
     targets: Array
     counts: Array
     marks: dict[str, Array]
+    layers: Array | None = None
+    layering: Layering | None = None
 
     @classmethod
     def from_moves(
@@ -120,7 +130,8 @@ class Graphs:
     ) -> Graphs:
         """Count moves into graphs. The visits of one piece to one context become one node."""
         # Adding 1 lifts `NO_SYMBOL` to 0.
-        node_keys, node_of_visit = distinct(row_keys(moves.owners, *(moves.contexts + 1).T))
+        layers = [] if moves.layers is None else [moves.layers]
+        node_keys, node_of_visit = distinct(row_keys(moves.owners, *layers, *(moves.contexts + 1).T))
         n_nodes = len(node_keys)
         first_visit = representatives(node_of_visit, n_nodes)
         node_owners = moves.owners[first_visit]
@@ -146,6 +157,7 @@ class Graphs:
             targets=first_node[sources] + target_places,
             counts=np.bincount(edge_of_move, moves.counts, len(edge_keys)).astype(np.float64),
             marks=_chosen(moves.marks or {}, first_visit),
+            layers=None if moves.layers is None else moves.layers[first_visit],
         )
 
     @property
@@ -175,14 +187,53 @@ class Graphs:
         return replace(
             self,
             pieces=self.pieces[chosen],
-            contexts=self.contexts[nodes],
-            visits=self.visits[nodes],
-            marks=_chosen(self.marks, nodes),
+            **self._of_nodes(nodes),
             node_offsets=offsets_of(sizes),
             edge_offsets=offsets_of(degrees),
             targets=self.targets[edges] + shift,
             counts=self.counts[edges],
         )
+
+    def _of_nodes(self, nodes: Array) -> dict[str, Any]:
+        """The fields that have a value for each node, at some of them."""
+        return {
+            "contexts": self.contexts[nodes],
+            "visits": self.visits[nodes],
+            "marks": _chosen(self.marks, nodes),
+            "layers": None if self.layers is None else self.layers[nodes],
+        }
+
+    @cached_property
+    def layer_of_nodes(self) -> Array:
+        """`layers`, or 0 for every node if there are none."""
+        return np.zeros(len(self.contexts), np.int64) if self.layers is None else self.layers
+
+    @cached_property
+    def is_between(self) -> Array:
+        """For each edge, whether it joins two layers."""
+        is_between: Array = self.layer_of_nodes[self.sources] != self.layer_of_nodes[self.targets]
+        return is_between
+
+    def separated(self) -> Graphs:
+        """Each layer alone, as a graph of its own. Their `pieces` gain `#graph`, the graph that each is of."""
+        assert self.layering is not None
+        keys, owners = distinct(row_keys(self.owners, self.layer_of_nodes))
+        first = representatives(owners, len(keys))
+        pieces = self.pieces.select("piece", "label").with_row_index("#graph")[self.owners[first]]
+        return replace(
+            self.keep(edges=~self.is_between),
+            pieces=pieces.with_columns(self.layering.names(self.layer_of_nodes[first]).alias(LAYER)),
+            # A graph's nodes lie layer by layer already.
+            node_offsets=np.append(first, len(owners)),
+            layers=None,
+            layering=None,
+        )
+
+    def layer_columns(self, **nodes: Array) -> dict[str, pl.Series]:
+        """Under each name, the layers of those nodes as tables show them. Without layers there are no columns."""
+        if self.layering is None:
+            return {}
+        return {name: self.layering.names(self.layer_of_nodes[some]) for name, some in nodes.items()}
 
     @cached_property
     def sizes(self) -> Array:
@@ -205,10 +256,18 @@ class Graphs:
         return owners_of(self.edge_offsets)
 
     def weights(self, weighted: bool | None = None) -> Array:
-        """Each edge's count if `weighted`, or else 1. None leaves the choice to the graphs' preset."""
+        """Each edge's count if `weighted`, or else 1, and between layers times their coupling.
+
+        None leaves the choice to the graphs' preset.
+        """
         if weighted is None:
             weighted = self.weighted
-        return self.counts if weighted else np.ones(len(self.counts))
+        weights = self.counts if weighted else np.ones(len(self.counts))
+        return (
+            weights
+            if self.layering is None
+            else np.where(self.is_between, self.layering.coupling * weights, weights)
+        )
 
     def probabilities(self, weighted: bool | None = True) -> Array:
         """Each edge's share of the `weights` that leave its source."""
@@ -238,9 +297,7 @@ class Graphs:
         edges_before = offsets_of(kept_edges)
         return replace(
             self,
-            contexts=self.contexts[nodes],
-            visits=self.visits[nodes],
-            marks=_chosen(self.marks, nodes),
+            **self._of_nodes(nodes),
             node_offsets=nodes_before[self.node_offsets],
             edge_offsets=edges_before[self.edge_offsets[np.append(nodes, True)]],
             targets=nodes_before[self.targets[kept_edges]],
@@ -281,8 +338,19 @@ class Graphs:
             pieces = pieces.with_columns(_commonest_spellings(self.pieces, pl.Series(group_of_piece)))
 
         owners = group_of_piece[self.owners]
-        moves = Moves(owners, self.contexts, self.sources, self.targets, self.counts, self.visits, self.marks)
-        return Graphs.from_moves(moves, pieces, self.alphabet, self.view, self.weighted)
+        moves = Moves(
+            owners,
+            self.contexts,
+            self.sources,
+            self.targets,
+            self.counts,
+            self.visits,
+            self.marks,
+            self.layers,
+        )
+        return replace(
+            Graphs.from_moves(moves, pieces, self.alphabet, self.view, self.weighted), layering=self.layering
+        )
 
     def node_names(self) -> pl.Series:
         """Each node's value under its view. At higher orders, its values as text, oldest first."""
@@ -300,7 +368,8 @@ class Graphs:
         -------
         DataFrame
             `piece`, `label`, `source`, `target`, `count`, and `probability`: the count's share of all that leave the
-            source. The source's marks follow, if there are any.
+            source. With layers, `source_layer` and `target_layer` follow, and the coupling weighs on the share. So
+            do the source's marks, if there are any.
 
         Examples
         --------
@@ -318,6 +387,7 @@ class Graphs:
             target=names[self.targets],
             count=self.counts.astype(np.int64) if are_whole else self.counts,
             probability=self.probabilities(),
+            **self.layer_columns(source_layer=self.sources, target_layer=self.targets),
             **_chosen(self.marks, self.sources),
         )
         return with_years(table, self.pieces)
@@ -330,6 +400,8 @@ class Graphs:
 
     def tables(self) -> Array:
         """Shape (graphs, 12, 12): the probability of each move in first-order graphs of degrees or pitch classes."""
+        if self.layering is not None:
+            raise MelographError("a graph with layers has no one 12 x 12 table")
         if self.order != 1 or not view_named(self.view).octave_free:
             raise MelographError("the 12 x 12 table needs a first-order graph of degrees or pitch classes")
         symbol = self.contexts[:, 0]

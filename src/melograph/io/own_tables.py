@@ -31,6 +31,11 @@ _RESULTS = (
     "measure time kind size",
     "source target share slope q",
     "work composer year_from year_to pieces time",
+    "piece source target coupling transfer",  # counterpoint
+    "piece voices coupling transfer",
+    "piece leader follower lead",
+    "piece source target interval share",
+    "piece subject line form",
     "piece predicted probability",  # classify
     "piece predicted against figure",
     "label figure share_elsewhere",

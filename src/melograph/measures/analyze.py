@@ -7,6 +7,7 @@ import polars as pl
 
 from melograph.choices import LinesName, NullModel, PresetName
 from melograph.corpus.dates import with_years
+from melograph.features.layers import layer_column
 from melograph.features.views import view_named
 from melograph.graphs.build import GraphSource, graphs_of
 from melograph.graphs.graphs import Graphs
@@ -123,7 +124,7 @@ def values_of(measured: Graphs | EqualWindows, requests: list[Request], jobs: in
 def table_of(measured: Graphs | EqualWindows, values: Values, works: Works | None) -> pl.DataFrame:
     """The table of `analyze`, from the values of each piece."""
     pieces = works.pieces if works else measured.pieces
-    table = pieces.select("piece", "label")
+    table = pieces.select("piece", "label", *layer_column(pieces))
     if works:
         is_measured = values.real["nodes"] > 0
         values = values.map(lambda array: works.average(array, is_measured))
@@ -132,9 +133,8 @@ def table_of(measured: Graphs | EqualWindows, values: Values, works: Works | Non
     are_means = works is not None or isinstance(measured, EqualWindows)
     for name, real in values.real.items():
         column = pl.Series(name, real, nan_to_null=True)
-        table = table.with_columns(
-            column.cast(pl.Int64) if MEASURES[name].integer and not are_means else column
-        )
+        is_whole = name in MEASURES and MEASURES[name].integer
+        table = table.with_columns(column.cast(pl.Int64) if is_whole and not are_means else column)
     if not works:
         table = table.hstack(_home_keys(measured))
     for (name, model), drawn in values.nulls.items():

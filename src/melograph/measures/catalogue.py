@@ -2,6 +2,7 @@
 
 from melograph.measures.defaults import DEFAULT_ETA, DEFAULT_SWAPS
 from melograph.measures.definitions.measure import KINDS, REGISTERED, Kind, Measure
+from melograph.measures.of_voices import MEASURES_OF_VOICES
 
 __all__ = [
     "DEFAULT_ETA",
@@ -44,4 +45,5 @@ def measure_in_words(measure: str) -> str:
 
 def unit_of(measure: str) -> str:
     """Such as "bits"; empty for a ratio, or a column of the user's own."""
-    return MEASURES[measure].unit if measure in MEASURES else ""
+    known = MEASURES.get(measure) or MEASURES_OF_VOICES.get(measure)
+    return known.unit if known else ""

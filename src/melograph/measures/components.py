@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from melograph._util.arrays import changes, representatives
+from melograph._util.arrays import Array, changes, representatives
 from melograph.choices import LinesName, PresetName
 from melograph.graphs.build import GraphSource, graph
 from melograph.graphs.export import to_scipy
@@ -44,8 +44,11 @@ def largest_component(
 
 def cores_of(graphs: Graphs) -> Graphs:
     """`largest_component` of graphs that are already made, even if there are none."""
-    if not len(graphs):
-        return graphs
+    return graphs.keep(nodes=in_largest_component(graphs)) if len(graphs) else graphs
+
+
+def in_largest_component(graphs: Graphs) -> Array:
+    """For each node, whether it is in its graph's `largest_component`."""
     n_components, component = connected_components(to_scipy(graphs), connection="strong")
     sizes = np.bincount(component, minlength=n_components)
     is_inside = component[graphs.sources] == component[graphs.targets]
@@ -60,4 +63,4 @@ def cores_of(graphs: Graphs) -> Graphs:
 
     is_winner = np.zeros(n_components, bool)
     is_winner[winners] = True
-    return graphs.keep(nodes=is_winner[component])
+    return is_winner[component]  # type: ignore[no-any-return]

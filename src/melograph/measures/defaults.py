@@ -8,3 +8,9 @@ DEFAULT_SWAPS = 10
 DEFAULT_LENGTH = 24
 # The shortest walk that returns to a note by way of another.
 LEAST_LENGTH = 3
+# Notes of each voice in a window of counterpoint, in which a voice must have time to be answered.
+LENGTH_OF_VOICES = 48
+# How far back, in beats, a voice may look for what it imitates: four bars of 4/4.
+DEFAULT_REACH = 16
+# The most slides of a voice. Most pieces have fewer bars.
+DEFAULT_SLIDES = 100

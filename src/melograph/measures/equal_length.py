@@ -1,12 +1,13 @@
 """Windows of one length that cover each piece, so that their mean does not grow with the piece.
 
 A window is a stretch of one line. It takes a single note from each chord, and so every window holds the same number
-of transitions, each of which is an edge of the whole piece's graph.
+of transitions, each of which is an edge of the whole piece's graph. With layers, a window is a stretch of time that
+holds so many notes for each line.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -15,13 +16,13 @@ import polars as pl
 from melograph._util.arrays import Array, changes, offsets_of, owners_of, positions_of, ranges, ratio
 from melograph._util.workers import batches, thread_map
 from melograph.choices import PresetName
+from melograph.features.layers import LayeredSequences
 from melograph.features.presets import PRESETS
 from melograph.features.sequences import Sequences
 from melograph.graphs.build import check_graph_options, graphs_of_sequences
 from melograph.graphs.graphs import Graphs
-from melograph.measures.catalogue import measures_of_kind
 from melograph.measures.defaults import DEFAULT_LENGTH, LEAST_LENGTH
-from melograph.measures.values import Request, Values
+from melograph.measures.values import COUNTS, Request, Values
 from melograph.measures.walks import Walks
 from melograph.notices import Notice, tell
 
@@ -48,11 +49,11 @@ class EqualWindows:
     Attributes
     ----------
     threads : Sequences
-        Lines of single notes.
+        Lines of single notes, or sequences with layers.
     length : int
-        The notes in each window.
-    starts : array of int, shape (windows,)
-        The row of `threads` at which each begins.
+        The notes of a line in each window.
+    starts, sizes : array of int, shape (windows,)
+        Where each begins among the `rows` of `threads`, and how many it holds.
     overlap : array of float, shape (pieces,)
         In how many windows a moment of a line lies, on average.
     preset, order
@@ -67,6 +68,7 @@ class EqualWindows:
     threads: Sequences
     length: int
     starts: Array
+    sizes: Array
     overlap: Array
     preset: PresetName
     order: int
@@ -80,38 +82,60 @@ class EqualWindows:
         preset: PresetName | None = None,
         order: int | None = None,
         seed: int = 0,
+        most: int = DEFAULT_LENGTH,
     ) -> EqualWindows:
         """Cover every line that is long enough.
 
-        By default the length is `DEFAULT_LENGTH`, or less if too many pieces lack so long a line.
+        By default the length is `most`, or less if too many pieces lack so long a line.
         """
         check_graph_options(preset, order)
         preset = preset or sequences.preset or "network"
         order = order or 1
         # Where a note that is struck again makes no edge, it takes no place in a window.
         repeats = PRESETS[preset].loops or order > 1
-        threads, n_threads = _threaded(sequences, repeats, seed)
-        line_starts = np.flatnonzero(threads.new_line)
+        if isinstance(sequences, LayeredSequences):
+            threads: Sequences = sequences
+            n_threads = np.ones(len(threads))
+            # Each piece, in order of time, is one long line.
+            line_starts = np.flatnonzero(changes(threads.owners))
+            widths = _full_lines(threads)[threads.owners[line_starts]]
+        else:
+            threads, n_threads = _threaded(sequences, repeats, seed)
+            line_starts = np.flatnonzero(threads.new_line)
+            widths = np.ones(len(line_starts), np.int64)
         line_sizes = np.diff(line_starts, append=len(threads.symbols))
-        longest = np.zeros(len(threads), np.int64)
-        np.maximum.at(longest, threads.owners[line_starts], line_sizes)
         if length is None:
-            length = _common_length(longest, threads.pieces["label"])
+            longest = np.zeros(len(threads), np.int64)
+            np.maximum.at(longest, threads.owners[line_starts], line_sizes // widths)
+            length = _common_length(longest, threads.pieces["label"], most)
 
-        is_long = line_sizes >= length
+        is_long = line_sizes >= length * widths
         line_starts = line_starts[is_long]
-        slack = line_sizes[is_long] - length
+        sizes = length * widths[is_long]
+        slack = line_sizes[is_long] - sizes
         # The windows are evenly spaced from the line's first note to its last.
-        n_gaps = -(-slack * _OVERLAP // length)
+        n_gaps = -(-slack * _OVERLAP // sizes)
         offsets = offsets_of(n_gaps + 1)
         line = owners_of(offsets)
         place_in_line = np.arange(len(line)) - offsets[line]
         starts = line_starts[line] + place_in_line * slack[line] // np.maximum(n_gaps[line], 1)
 
         owners = threads.owners[line_starts]
-        covered = np.bincount(owners, (n_gaps + 1) * length, len(threads))
-        spanned = np.bincount(owners, slack + length, len(threads))
-        return cls(threads, length, starts, n_threads * ratio(covered, spanned, otherwise=1), preset, order)
+        covered = np.bincount(owners, (n_gaps + 1) * sizes, len(threads))
+        overlap = n_threads * ratio(covered, np.bincount(owners, slack + sizes, len(threads)), otherwise=1)
+        return cls(threads, length, starts, sizes[line], overlap, preset, order)
+
+    @cached_property
+    def rows(self) -> Array:
+        """The rows of `threads` in the order in which windows run over them."""
+        is_layered = isinstance(self.threads, LayeredSequences)
+        return self.threads.time_order() if is_layered else np.arange(len(self.threads.symbols))
+
+    @property
+    def middles(self) -> Array:
+        """The time of each window's middle note, in quarter notes."""
+        middles: Array = self.threads.onsets[self.rows[self.starts + self.sizes // 2]]
+        return middles
 
     @property
     def pieces(self) -> pl.DataFrame:
@@ -140,18 +164,29 @@ class EqualWindows:
         detail = str(self.length)
         tell(Notice("equal length", detail=detail), Notice("under the length", count=n_short, detail=detail))
 
-    def graphs(self, lot: slice, *, named: bool = False) -> Graphs:
-        """The graph of each of some windows. If `named`, each has an id of its own, from which draws are seeded."""
-        starts = self.starts[lot]
+    def sequences(self, lot: slice, *, named: bool = False) -> Sequences:
+        """Some windows, each as a piece. If `named`, each has an id of its own, from which draws are seeded."""
         owners = self.owners[lot]
         pieces = self.pieces.select("piece", "label")[owners]
         if named:
             number = np.arange(lot.start, lot.stop) - np.searchsorted(self.owners, owners)
             pieces = pieces.with_columns(piece=pl.format("{}@{}", "piece", pl.Series(number)))
-        rows = (starts[:, None] + np.arange(self.length)).ravel()
-        window = np.repeat(np.arange(len(starts)), self.length)
-        sequences = _lines_of(replace(self.threads, pieces=pieces), rows, window, changes(window))
-        return graphs_of_sequences(sequences, self.preset, self.order)
+        rows = self.rows[ranges(self.starts[lot], self.sizes[lot])]
+        window = np.repeat(np.arange(len(owners)), self.sizes[lot])
+        if isinstance(self.threads, LayeredSequences):
+            return self.threads.excerpts(rows, window, pieces)
+        return self.threads.at(rows, pieces=pieces, owners=window, new_line=changes(window))
+
+    def graphs(self, lot: slice, *, named: bool = False) -> Graphs:
+        """The graphs of `sequences`."""
+        return graphs_of_sequences(self.sequences(lot, named=named), self.preset, self.order)
+
+    def piece_means(self, values: Array) -> Array:
+        """From a value for each window, the mean of each piece; NaN where there is none."""
+        is_known = ~np.isnan(values)
+        owners = self.owners[is_known]
+        n_pieces = len(self.threads)
+        return ratio(np.bincount(owners, values[is_known], n_pieces), np.bincount(owners, minlength=n_pieces))
 
     def window_values(self, request: Request, jobs: int | None) -> Values:
         """The values of each window."""
@@ -173,8 +208,7 @@ class EqualWindows:
             return of_all
 
         values = found.map(in_place)
-        sizes = {size.name: np.nan_to_num(values.real[size.name]) for size in measures_of_kind("size")}
-        del sizes["coverage"]
+        sizes = {name: np.nan_to_num(values.real[name]) for name in COUNTS}
         return Values(values.real | sizes, {key: self._widened(drawn) for key, drawn in values.nulls.items()})
 
     def _values(self, request: Request, lot: slice) -> Values:
@@ -184,7 +218,7 @@ class EqualWindows:
     def _lots(self, request: Request) -> list[slice]:
         """The windows of whole pieces, in runs that one thread measures at once."""
         offsets = np.searchsorted(self.owners, np.arange(len(self.threads) + 1))
-        costs = np.diff(offsets) * (self.length + request.nulls)
+        costs = np.bincount(self.owners, self.sizes + request.nulls, len(self.threads))
         lots = [
             slice(int(offsets[cut.start]), int(offsets[cut.stop])) for cut in batches(costs, _NOTES_A_LOT)
         ]
@@ -207,7 +241,7 @@ def _means_of_runs(values: Array, starts: Array) -> Array:
     )
 
 
-def _common_length(longest: Array, labels: pl.Series) -> int:
+def _common_length(longest: Array, labels: pl.Series, most: int) -> int:
     """The length that most pieces can fill, in the whole corpus and in each label, from each one's longest line."""
     pieces = pl.DataFrame({"label": labels, "longest": longest}).filter(pl.col("longest") >= LEAST_LENGTH)
     if pieces.is_empty():
@@ -218,7 +252,7 @@ def _common_length(longest: Array, labels: pl.Series) -> int:
         .group_by("label")
         .agg(pl.col("longest").quantile(0.5, "lower"))
     )
-    most = int(min(DEFAULT_LENGTH, pieces.select(filled).item(), *in_labels["longest"]))
+    most = int(min(most, pieces.select(filled).item(), *in_labels["longest"]))
     return max(most - most % _LENGTH_STEP, LEAST_LENGTH)
 
 
@@ -246,17 +280,11 @@ def _threaded(sequences: Sequences, repeats: bool, seed: int) -> tuple[Sequences
         moves_on = new_line | changes(sequences.symbols[rows])
         rows = rows[moves_on]
         new_line = new_line[moves_on]
-    return _lines_of(sequences, rows, sequences.owners[rows], new_line), n_threads
+    return sequences.at(rows, new_line=new_line, new_step=np.ones(len(rows), bool)), n_threads
 
 
-def _lines_of(sequences: Sequences, rows: Array, owners: Array, new_line: Array) -> Sequences:
-    """These symbols as lines of single notes."""
-    return replace(
-        sequences,
-        symbols=sequences.symbols[rows],
-        owners=owners,
-        new_line=new_line,
-        new_step=np.ones(len(rows), bool),
-        notes=sequences.notes[rows],
-        onsets=sequences.onsets[rows],
-    )
+def _full_lines(sequences: Sequences) -> Array:
+    """For each piece, how many lines it has, if a line with few notes counts for little: the inverse Simpson index."""
+    line_sizes = np.diff(np.flatnonzero(sequences.new_line), append=len(sequences.symbols))
+    squares = np.bincount(sequences.owners[sequences.new_line], line_sizes**2, len(sequences))
+    return np.rint(ratio(sequences.sizes**2, squares, otherwise=1)).astype(np.int64)

@@ -12,11 +12,10 @@ from melograph._util.frames import Frame, as_polars
 from melograph._util.seeds import seeds_for
 from melograph._util.workers import batches, thread_map
 from melograph.choices import LinesName, NullModel, PresetName
-from melograph.graphs.build import GraphSource
+from melograph.graphs.build import GraphSource, graph
 from melograph.graphs.graphs import Graphs
 from melograph.measures.adjacency import Adjacency
 from melograph.measures.catalogue import DEFAULT_SWAPS, MEASURES, Measure
-from melograph.measures.components import largest_component
 from melograph.measures.null_kernel import draw
 from melograph.measures.options import NULL_MODELS, check_options
 from melograph.measures.walks import Walks
@@ -44,14 +43,15 @@ class _Draws:
         The real graph of each draw, and its number among that graph's draws.
     """
 
-    def __init__(self, core: Graphs, model: NullModel, count: int, seed: int, swaps: int | None) -> None:
-        self.core = core
+    def __init__(self, real: Walks, model: NullModel, count: int, swaps: int | None) -> None:
+        self.core = core = real.graphs
+        self.adjacency = real.adjacency
         self.model = model
         self.swaps = DEFAULT_SWAPS if swaps is None else swaps
         drawable = np.flatnonzero((core.sizes > 0) & (core.sizes <= MAX_NODES))
         self.originals = np.repeat(drawable, count)
         self.replicates = np.tile(np.arange(count), len(drawable))
-        self.piece_seeds = seeds_for(seed, core.pieces["piece"], model)
+        self.piece_seeds = seeds_for(real.seed, core.pieces["piece"], model)
 
     def make(self, cut: slice) -> Adjacency:
         """The edges of some of the draws. Each depends only on the seed, its piece's id and its replicate."""
@@ -65,7 +65,7 @@ class _Draws:
             targets=np.empty(n_edges, np.int64),
             counts=np.empty(n_edges),
         )
-        draw(NULL_MODELS.index(self.model), self.swaps, Adjacency.of(self.core), originals, seeds, nulls)
+        draw(NULL_MODELS.index(self.model), self.swaps, self.adjacency, originals, seeds, nulls)
         return nulls
 
     def as_graphs(self, cut: slice, nulls: Adjacency) -> Graphs:
@@ -77,6 +77,8 @@ class _Draws:
             edge_offsets=nulls.edge_offsets,
             targets=nulls.targets,
             counts=nulls.counts,
+            # The counts of a null hold the coupling already, wherever its edges now lead.
+            layering=None if copies.layering is None else copies.layering._replace(coupling=1.0),
         )
 
 
@@ -122,10 +124,10 @@ def null_graphs(
     """
     check_at_least("the number of nulls", count, 1)
     check_options(nulls=count, null_models=[model], swaps=swaps)
-    core = largest_component(graphs, preset=preset, order=order, view=view, lines=lines)
-    if core.sizes.max() > MAX_NODES:
+    real = Walks.on(graph(graphs, preset=preset, order=order, view=view, lines=lines), True, seed)
+    if real.sizes.max() > MAX_NODES:
         raise MelographError(f"null models are limited to graphs of {MAX_NODES:,} nodes")
-    draws = _Draws(core, model, count, seed, swaps)
+    draws = _Draws(real, model, count, swaps)
     every_draw = slice(None)
     return draws.as_graphs(every_draw, draws.make(every_draw))
 
@@ -134,12 +136,14 @@ def null_values(
     real: Walks, measures: Sequence[Measure], model: NullModel, count: int, swaps: int | None
 ) -> dict[str, Array]:
     """Each measure's values on the nulls, of shape (graphs, count). The nulls themselves are never all in memory."""
-    draws = _Draws(real.graphs, model, count, real.seed, swaps)
+    draws = _Draws(real, model, count, swaps)
     values = {measure.name: np.full((len(real), count), np.nan) for measure in measures}
 
     def draw_and_measure(cut: slice) -> None:
         nulls = draws.make(cut)
-        walks = Walks(nulls, lambda: draws.as_graphs(cut, nulls), real.weighted, real.eta, real.seed, jobs=1)
+        walks = replace(
+            real, adjacency=nulls, make_graphs=lambda: draws.as_graphs(cut, nulls), jobs=1, cut_from=None
+        )
         for measure in measures:
             values[measure.name][draws.originals[cut], draws.replicates[cut]] = measure.of(walks)
 

@@ -39,6 +39,12 @@ def reason(columns: Collection[str], length: int | None) -> pl.Expr:
         "no revisit rate: a matrix records no visits": lacks("revisit_rate"),
     }
     reasons |= {
+        "one layer: there is nothing to couple": pl.col("layers") < 2
+        if "layers" in columns
+        else pl.lit(False),
+        "no overlap or reducibility: the layers share no nodes": lacks("edge_overlap"),
+    }
+    reasons |= {
         f"no {name}: it is not defined for this graph": lacks(name) for name in MEASURES if name in columns
     }
     return pl.coalesce(pl.when(applies).then(pl.lit(words)) for words, applies in reasons.items())

@@ -3,9 +3,12 @@
 import numpy as np
 import polars as pl
 
+from melograph._util.errors import UsageError
 from melograph.choices import LinesName, PresetName
 from melograph.corpus.dates import with_years
 from melograph.graphs.build import GraphSource, graph
+from melograph.measures.components import in_largest_component
+from melograph.measures.multiplex import participation
 from melograph.measures.shape import shapes
 from melograph.measures.walks import Walks
 
@@ -41,6 +44,7 @@ def analyze_nodes(
         A row for each node: piece, label, node, its stationary probability, the mean return_time in steps,
         degree_in, degree_out, the entropy of the step from it in bits, clustering, its community, whether it is in
         the core, and its orbit under the graph's automorphisms. The graphs' marks follow, if there are any.
+        With layers there are also its `layer`, and its `participation` in them all.
 
     Examples
     --------
@@ -73,5 +77,17 @@ def analyze_nodes(
         core=is_in_core,
         orbit=orbit,
         **core.marks,
+        **_of_layers(walks),
     )
     return with_years(table.fill_nan(None), core.pieces)
+
+
+def _of_layers(walks: Walks) -> dict[str, pl.Series]:
+    """The columns of nodes in layers, if there are any. Participation counts every edge, in the component or not."""
+    core = walks.graphs
+    if core.layering is None:
+        return {}
+    if not core.layering.coupling:
+        raise UsageError("at `coupling=0` no walk reaches all the layers, so nodes have no share of it")
+    shares = participation(walks.whole)[in_largest_component(walks.whole)]
+    return {**core.layer_columns(layer=np.arange(len(shares))), "participation": pl.Series(shares)}

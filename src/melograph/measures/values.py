@@ -15,6 +15,8 @@ from melograph.measures.walks import Walks
 
 # Structural measures share each graph's copy in igraph. So many of those take some tens of megabytes.
 _GRAPHS_A_LOT = 2000
+# The sizes that are 0, and not missing, where there is nothing to measure.
+COUNTS = ("nodes", "edges", "transitions")
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,19 @@ class Request:
     def of(self, walks: Walks) -> Values:
         """The values of these walks."""
         walks = replace(walks, eta=self.eta)
+        layering = walks.whole.layering
+        if layering is None:
+            return self._of_one_walk(walks)
+        # With no coupling no walk reaches all the layers, and the whole is their mean.
+        values = (
+            self._of_one_walk(walks)
+            if layering.coupling
+            else self._of_one_walk(walks.apart).map(walks.mean_of_layers)
+        )
+        sizes = {} if layering.coupling else {name: np.nan_to_num(values.real[name]) for name in COUNTS}
+        return Values(values.real | sizes | _real(walks, measures_of_kind("layers")), values.nulls)
+
+    def _of_one_walk(self, walks: Walks) -> Values:
         with_nulls = measures_of_kind("always", "weighted") if walks.weighted else measures_of_kind("always")
         real = _real(walks, [*measures_of_kind("size"), *with_nulls])
         if self.structure:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
-from melograph._util.arrays import Array
+from melograph._util.arrays import Array, ratio
 from melograph._util.workers import batches, thread_map
 from melograph.graphs.graphs import Graphs
 from melograph.measures.adjacency import Adjacency
@@ -64,6 +64,8 @@ class Walks:
         Threads for the kernels; None for all cores.
     cut_from : Graphs or None
         The graphs of which these are the largest components.
+    is_coupled : bool
+        Whether edges between layers have a weight of their own, which `adjacency` holds, even if not `weighted`.
 
     Examples
     --------
@@ -80,6 +82,7 @@ class Walks:
     seed: int = 0
     jobs: int | None = None
     cut_from: Graphs | None = None
+    is_coupled: bool = False
 
     @classmethod
     def on(
@@ -88,7 +91,13 @@ class Walks:
         """The walks on the largest components of these graphs, for a listener who blurs nothing."""
         core = cores_of(graphs)
         weighted = graphs.weighted if weighted is None else bool(weighted)
-        return cls(Adjacency.of(core), lambda: core, weighted, seed=seed, jobs=jobs, cut_from=graphs)
+        adjacency = Adjacency.of(core)
+        if graphs.layering is not None:
+            adjacency = adjacency._replace(counts=core.weights(weighted))
+        is_coupled = graphs.layering is not None and graphs.layering.coupling != 1
+        return cls(
+            adjacency, lambda: core, weighted, seed=seed, jobs=jobs, cut_from=graphs, is_coupled=is_coupled
+        )
 
     def __len__(self) -> int:
         return len(self.adjacency.node_offsets) - 1
@@ -97,8 +106,21 @@ class Walks:
         """The walks on some of the graphs."""
         if cut.indices(len(self)) == (0, len(self), 1):
             return self
-        core = self.graphs[cut]
-        return replace(self, adjacency=Adjacency.of(core), make_graphs=lambda: core, cut_from=self.whole[cut])
+        return replace(Walks.on(self.whole[cut], self.weighted, self.seed, self.jobs), eta=self.eta)
+
+    @_once
+    def apart(self) -> Walks:
+        """The walks on each layer alone."""
+        return replace(Walks.on(self.whole.separated(), self.weighted, self.seed, self.jobs), eta=self.eta)
+
+    def mean_of_layers(self, values: Array) -> Array:
+        """From the values of `apart`, of shape (layers, ...), each graph's mean, weighted by the layers' transitions."""
+        layers = self.apart.whole
+        weights = layers.per_graph(layers.counts) * ~np.isnan(values.T)
+        sums = np.zeros((2, len(self), *values.shape[1:]))
+        for total, terms in zip(sums, (np.nan_to_num(values.T) * weights, weights), strict=True):
+            np.add.at(total, layers.pieces["#graph"].to_numpy(), terms.T)
+        return ratio(*sums)
 
     @_once
     def graphs(self) -> Graphs:
@@ -139,7 +161,7 @@ class Walks:
             stationary=self._blank_for_nodes(),
             node_entropy=self._blank_for_nodes(),
         )
-        self._run(walk, self.weighted, float(self.eta), found)
+        self._run(walk, self.weighted or self.is_coupled, float(self.eta), found)
         return found
 
     @_once

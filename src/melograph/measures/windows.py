@@ -13,6 +13,7 @@ from melograph.choices import LinesName, NullModel, PresetName
 from melograph.corpus.corpus import Corpus
 from melograph.corpus.dates import with_years
 from melograph.corpus.timing import bars_played, metre_at
+from melograph.features.layers import LayeredSequences, layer_column
 from melograph.features.presets import SequencesLike, as_played
 from melograph.features.sequences import Sequences
 from melograph.graphs.graphs import Graphs
@@ -91,13 +92,17 @@ def analyze_windows(
     )
     sequences = sequences_to_cut(corpus if notes is None else notes, preset, order, view, lines)
     windows = _windows(sequences, window, step)
+    if isinstance(corpus, LayeredSequences):
+        notes = corpus.corpus[corpus.places_in_corpus]
     bars = pl.DataFrame() if notes is None else _bars(notes, windows)
     by_time = sequences.time_order()
     first, sizes = _symbols_in(windows, sequences.owners[by_time], sequences.onsets[by_time])
 
     tables = []
     for lot in batches(sizes + 1, _NOTES_A_LOT):
-        places = sequences.pieces.select("piece", "label")[windows.owners[lot]]
+        places = sequences.pieces.select("piece", "label", *layer_column(sequences.pieces))[
+            windows.owners[lot]
+        ]
         places = places.with_columns(start=windows.start[lot], stop=windows.stop[lot])
         # Each window has an id of its own, from which its nulls are seeded.
         pieces = places.select(pl.col("piece") + "@" + pl.col("stop").cast(pl.String), "label")

@@ -31,10 +31,18 @@ MOST_PANELS = 12
 _LEADING_MEASURES = MAIN_MEASURES[:3]
 _ROLL_SIZE = (11, 3.2)
 _LABEL_HEIGHT = 0.17
+_LAYER_HEIGHT = 1.7
 
 
 def figure(
-    result: Frame | mg.Comparison | mg.Course | mg.Trend | mg.Modes | mg.Evaluation | GraphSource,
+    result: Frame
+    | mg.Comparison
+    | mg.Course
+    | mg.Trend
+    | mg.Counterpoint
+    | mg.Modes
+    | mg.Evaluation
+    | GraphSource,
     *,
     plot: GraphPlot | None = None,
     corpus: CorpusLike | None = None,
@@ -44,14 +52,16 @@ def figure(
 
     Parameters
     ----------
-    result : table, Graphs, Comparison, Course, Trend, Modes or Evaluation
-        A Polars or pandas table from `analyze`, `analyze_windows`, `order_profile`, `surprisal`, `chords` or
-        `keys(per_note=True)`; or the result of `graph`, `compare`, `course`, `trend`, `modes` or `classify`.
+    result : table, Graphs, Comparison, Course, Trend, Counterpoint, Modes or Evaluation
+        A Polars or pandas table from `analyze`, `analyze_windows`, `order_profile`, `surprisal`, `chords`, `entries` or
+        `keys(per_note=True)`; or the result of `graph`, `compare`, `course`, `trend`, `counterpoint`,
+        `modes` or `classify`.
         A corpus or its path is drawn as its graphs. Graphs, piano rolls and chord charts have a panel each, for up to 12.
     plot : "network" or "table", optional
         For graphs: draw nodes and arrows (the default), or the 12 x 12 table.
     corpus : Corpus or path, optional
         For an `Evaluation`: the pieces that were classified. This adds their map, and the tree of the labels' graphs.
+        For `entries`, which need it: the pieces to draw them on.
     features : "first-order", "pitch" or "full", optional
         What that map is made from, as in `style_map`.
 
@@ -69,9 +79,12 @@ def figure(
     """
     # Known by name, since importing each class to test for it would load every analysis.
     kind = "table" if is_frame(result) else type(result).__name__
+    if kind == "table" and {"subject", "form"} <= set(as_polars(result).columns):
+        refuse("has no effect on entries", plot=plot, features=features)
+        return _of_entries(as_polars(result), corpus)
     if kind != "Evaluation":
         refuse("applies only to the result of `classify`", corpus=corpus, features=features)
-    if kind in ("table", "Comparison", "Course", "Trend", "Modes", "Evaluation"):
+    if kind in ("table", "Comparison", "Course", "Trend", "Counterpoint", "Modes", "Evaluation"):
         refuse("applies only to graphs", plot=plot)
 
     if kind == "table":
@@ -83,6 +96,8 @@ def figure(
         return panels([partial(mg.plot_mean_course, result, name) for name in measures])
     if kind == "Trend" and isinstance(result, mg.Trend):
         return _of_trend(result)
+    if kind == "Counterpoint" and isinstance(result, mg.Counterpoint):
+        return _of_table(result.pairs)
     if kind == "Modes" and isinstance(result, mg.Modes):
         return _of_modes(result)
     if kind == "Evaluation" and isinstance(result, mg.Evaluation):
@@ -98,6 +113,12 @@ def _of_graphs(source: GraphSource, plot: GraphPlot) -> Figure:
     graphs = degree_graphs(source) if plot == "table" else mg.graph(source)
     if len(graphs) > MOST_PANELS:
         raise MelographError(f"a figure holds up to {MOST_PANELS} graphs, not {len(graphs)}; try `pool`")
+    if graphs.layering is not None and plot == "network":
+        from melograph.measures.multiplex import layer_counts
+
+        n_layers = min(layer_counts(graphs).max(), MOST_PANELS)
+        stacks = [partial(mg.plot_layers, graphs[place]) for place in range(len(graphs))]
+        return panels(stacks, size=(7, 1 + _LAYER_HEIGHT * n_layers))
     draw = mg.plot_table if plot == "table" else mg.plot_network
     return panels([partial(draw, graphs[place]) for place in range(len(graphs))], size=(6.5, 6))
 
@@ -115,6 +136,8 @@ def _of_table(table: pl.DataFrame) -> Figure:
         from melograph.plots.chords import chart_size
 
         return _by_piece(table, mg.plot_chords, chart_size(table["piece"].value_counts()["count"].sort()[-1]))
+    if {"source", "transfer"} <= columns:
+        return _by_piece(table, mg.plot_transfer, (4.6, 4.6), columns=3)
     if {"memory", "bits"} <= columns:
         return panels([partial(mg.plot_profile, table, name) for name in ("bits", "revisit_rate", "nodes")])
     if set(_LEADING_MEASURES) <= columns:
@@ -126,13 +149,32 @@ def _of_table(table: pl.DataFrame) -> Figure:
 
 
 def _by_piece(
-    table: pl.DataFrame, plot: Callable[[pl.DataFrame, Axes], object], size: tuple[float, float]
+    table: pl.DataFrame,
+    plot: Callable[[pl.DataFrame, Axes], object],
+    size: tuple[float, float],
+    columns: int = 1,
 ) -> Figure:
-    """A panel of `size` inches for each piece, one above the other."""
+    """A panel of `size` inches for each piece."""
     pieces = table.partition_by("piece")
     if len(pieces) > MOST_PANELS:
         raise MelographError(f"a figure holds up to {MOST_PANELS} pieces, not {len(pieces)}")
-    return panels([partial(plot, notes) for notes in pieces], columns=1, size=size)
+    return panels([partial(plot, notes) for notes in pieces], columns=columns, size=size)
+
+
+def _of_entries(entries: pl.DataFrame, corpus: CorpusLike | None) -> Figure:
+    """A piano roll for each piece that has any."""
+    from melograph.io.inputs import as_corpus
+
+    if corpus is None:
+        raise UsageError("entries are drawn on the notes, so this needs `corpus`")
+    if entries.is_empty():
+        raise MelographError("no entry was found, so there is nothing to draw")
+    pieces = as_corpus(corpus)
+
+    def plot(rows: pl.DataFrame, axes: Axes) -> None:
+        mg.plot_entries(pieces.filter(pl.col("piece") == rows["piece"][0]), rows, axes)
+
+    return _by_piece(entries, plot, (13, 3.8))
 
 
 def _of_measures(table: pl.DataFrame) -> Figure:

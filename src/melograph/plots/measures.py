@@ -156,7 +156,10 @@ def plot_course(
     >>> [line.get_label() for line in plot_course(table).lines]
     ['a', 'b']
     """
-    pieces = drawable(table, "piece", over, measure).partition_by("piece")
+    frame = drawable(table, "piece", over, measure)
+    if "layer" in frame.columns:
+        frame = frame.with_columns(piece=pl.format("{}, layer {}", "piece", "layer"))
+    pieces = frame.partition_by("piece")
     axes = axes_or_new(axes, (7, 3.2))
     are_few = len(pieces) <= len(COLOURS)
     in_bars = over == "stop" and all("bars" in rows.columns and rows["bars"].count() for rows in pieces)

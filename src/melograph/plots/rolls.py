@@ -50,8 +50,8 @@ def _times(notes: pl.DataFrame) -> _Times:
     return _Times(seconds, duration * seconds_a_quarter, "seconds")
 
 
-def _roll(notes: pl.DataFrame, axes: Axes) -> PolyCollection:
-    """Draw a bar for each note, and return the bars for the caller to colour."""
+def roll(notes: pl.DataFrame, axes: Axes) -> tuple[PolyCollection, Array]:
+    """Draw a bar for each note, and return the bars for the caller to colour, with where each starts."""
     if notes["piece"].n_unique() != 1:
         raise MelographError(f"a piano roll shows one piece, not {notes['piece'].n_unique()}")
     start, length, unit = _times(notes)
@@ -71,7 +71,7 @@ def _roll(notes: pl.DataFrame, axes: Axes) -> PolyCollection:
         mark_bars(axes, notes["onset"], notes["bar"])
     axes.set(xlim=(start.min(), end.max()), ylim=(pitch.min() - 1.5, pitch.max() + 1.5))
     axes.set(ylabel="pitch", title=plain(notes["piece"][0]))
-    return bars
+    return bars, start
 
 
 def _name_pitches(notes: pl.DataFrame, axes: Axes) -> None:
@@ -115,7 +115,7 @@ def plot_surprisal(table: Frame, axes: Axes | None = None) -> Axes:
     """
     notes = drawable(table, *_NOTE_COLUMNS, "information")
     axes = axes_or_new(axes, _SIZE)
-    bars = _roll(notes, axes)
+    bars, _ = roll(notes, axes)
     bars.set(array=notes["information"].to_numpy(), cmap="viridis_r", clim=(0, _MOST_BITS))
     axes.figure.colorbar(bars, ax=axes, label="surprisal (bits)", extend="max", pad=0.01)
     return axes
@@ -146,8 +146,9 @@ def plot_keys(notes: Frame, axes: Axes | None = None) -> Axes:
     axes = axes_or_new(axes, _SIZE)
     names = table.select(key=key_name()).to_series()
     colours = key_colours(names)
-    _roll(table, axes).set_facecolor([colours[name] for name in names])
-    _shade_regions(names, _times(table).start, colours, axes)
+    bars, starts = roll(table, axes)
+    bars.set_facecolor([colours[name] for name in names])
+    _shade_regions(names, starts, colours, axes)
     key_legend(colours, axes)
     return axes
 

@@ -1,6 +1,7 @@
 """Saved predictors. A file holds the training melodies and the settings; counts are rebuilt on loading.
 
 In version 2, a mixture lists its experts and keeps its weights by their names. Version 1 has only the flat weights.
+A model that is given the voices keeps its networks as further arrays.
 """
 
 import os
@@ -14,6 +15,7 @@ from melograph._util.errors import MelographError, ReadError, UsageError, check_
 from melograph._util.files import PathLike
 from melograph.features.melodies import COLUMNS, EITHER_MODE, NO_KEY, Melodies
 from melograph.io.archive import read_archive, write_archive
+from melograph.prediction.all_voices import AllVoices
 from melograph.prediction.experts import Expert, check_experts
 from melograph.prediction.mixture import Mixture
 from melograph.prediction.mixture_kernel import N_PITCHES
@@ -84,7 +86,7 @@ def save_predictor(model: PredictorLike, path: PathLike) -> None:
     model = as_predictor(model)
     notes = model.training.notes
     header = {"predictor": model.name, "settings": model.settings(), "pieces": model.training.ids.to_list()}
-    write_archive(path, KIND, VERSION, header, {"sizes": notes.sizes, **notes.columns})
+    write_archive(path, KIND, VERSION, header, {"sizes": notes.sizes, **notes.columns, **model.arrays()})
 
 
 def load_predictor(path: PathLike) -> Predictor:
@@ -110,6 +112,9 @@ def load_predictor(path: PathLike) -> Predictor:
     with read_archive(path, KIND, VERSION) as (header, arrays):
         melodies = _melodies(header["pieces"], arrays)
         check_choice("predictor", header["predictor"], (Mixture.name, PartialMatcher.name))
+        if header["settings"].get("given") == AllVoices.given:
+            alone = _mixture(melodies, header["settings"]["alone"], header["version"])
+            return AllVoices.restored(alone, arrays)
         if header["predictor"] == Mixture.name:
             return _mixture(melodies, header["settings"], header["version"])
         return PartialMatcher(melodies, _ppm_settings(header["settings"]))

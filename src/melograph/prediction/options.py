@@ -3,7 +3,8 @@
 from typing import TypeAlias, get_args
 
 from melograph._util.errors import UsageError, check_at_least, check_choice, check_settled, refuse
-from melograph.choices import Given, PredictorName
+from melograph.choices import GivenOrVoices, LinesName, PredictorName, Split
+from melograph.prediction.all_voices import AllVoices
 from melograph.prediction.mixture import Mixture
 from melograph.prediction.ppm import PartialMatcher, PPMSettings
 from melograph.prediction.predictor import Predictor
@@ -13,17 +14,19 @@ PredictorChoice: TypeAlias = PredictorName | PPMSettings | None
 _MIXTURE_ONLY = "is an option of the mixture, and ppm sees only what it predicts"
 
 
-def check_predictor(predictor: PredictorChoice, given: Given | None) -> None:
+def check_predictor(predictor: PredictorChoice, given: GivenOrVoices | None) -> None:
     """Refuse an unknown predictor, and `given` with any but the mixture."""
     if predictor is not None and not isinstance(predictor, PPMSettings):
         check_choice("predictor", predictor, get_args(PredictorName))
     if given is not None:
-        check_choice("given", given, get_args(Given))
+        check_choice("given", given, get_args(GivenOrVoices))
     if predictor not in (None, "mixture"):
         refuse(_MIXTURE_ONLY, given=given)
 
 
-def check_source(*, train: object, model: object, folds: int | None, save: object) -> None:
+def check_source(
+    *, train: object, model: object, folds: int | None, save: object, split: Split | None = None
+) -> None:
     """Refuse any but one source of a model. With `save` there may be none, and the input itself is learned."""
     if model is not None:
         refuse("needs a model to be trained, and `model` is one already", save=save)
@@ -32,13 +35,26 @@ def check_source(*, train: object, model: object, folds: int | None, save: objec
         raise UsageError("give exactly one of `train`, `model` and `folds`")
     if folds is not None:
         check_at_least("folds", folds, 2)
+    else:
+        refuse("needs `folds`", split=split)
+    if split is not None:
+        check_choice("split", split, get_args(Split))
 
 
-def check_trained(model: Predictor, predictor: PredictorChoice, given: Given | None) -> None:
+def lines_to_hear(lines: LinesName | None, given: GivenOrVoices | None) -> LinesName | None:
+    """A model that is given the voices predicts them all, unless parts were asked for."""
+    if given != "voices":
+        return lines
+    if lines == "melody":
+        raise UsageError("`given=voices` needs several lines, and `lines=melody` leaves one")
+    return lines or "voices"
+
+
+def check_trained(model: Predictor, predictor: PredictorChoice, given: GivenOrVoices | None) -> None:
     """Refuse options that ask for something other than what a model was trained with."""
     name = PartialMatcher.name if isinstance(predictor, PPMSettings) else predictor
     check_settled(f"a {model.name} model", "predictor", name, model.name)
-    if isinstance(model, Mixture):
+    if isinstance(model, Mixture | AllVoices):
         check_settled(f"a model trained with `given={model.given}`", "given", given, model.given)
     elif isinstance(model, PartialMatcher):
         refuse(_MIXTURE_ONLY, given=given)

@@ -106,6 +106,10 @@ class Predictor(ABC):
     def settings(self) -> dict[str, Any]:
         """What a saved model keeps beside its melodies, as plain data."""
 
+    def arrays(self) -> dict[str, Array]:
+        """What a saved model keeps that is too large for `settings`."""
+        return {}
+
     @abstractmethod
     def _change(self, pieces: Array, change: int) -> None:
         """Take training melodies out of the counts (-1), or put them back (1)."""

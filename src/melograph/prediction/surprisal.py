@@ -9,17 +9,26 @@ from melograph._util.files import PathLike
 from melograph._util.frames import Frame, as_polars
 from melograph._util.seeds import seeds_for
 from melograph._util.workers import thread_map, worker_count
-from melograph.choices import Given, LinesName
+from melograph.choices import GivenOrVoices, LinesName, Split
 from melograph.corpus.dates import with_years
 from melograph.corpus.order import id_order
 from melograph.corpus.table import located_notes
+from melograph.features.duplicates import duplicate_groups
+from melograph.features.lines import Lines
 from melograph.features.melodies import Melodies, melody_lines
 from melograph.io.inputs import CorpusLike, as_corpus
 from melograph.io.outputs import check_not_over_source
 from melograph.notices import Notice, tell
+from melograph.prediction.all_voices import AllVoices
 from melograph.prediction.mixture import Mixture
 from melograph.prediction.model_file import PredictorLike, as_predictor, save_predictor
-from melograph.prediction.options import PredictorChoice, check_predictor, check_source, check_trained
+from melograph.prediction.options import (
+    PredictorChoice,
+    check_predictor,
+    check_source,
+    check_trained,
+    lines_to_hear,
+)
 from melograph.prediction.ppm import IDYOM_GRID, PartialMatcher, PPMSettings
 from melograph.prediction.predictor import Prediction, Predictor, Twins
 from melograph.stats.folds import assign_folds
@@ -33,7 +42,7 @@ def train_predictor(
     corpus: CorpusLike,
     *,
     predictor: PredictorChoice = None,
-    given: Given | None = None,
+    given: GivenOrVoices | None = None,
     lines: LinesName | None = None,
     seed: int = 0,
 ) -> Predictor:
@@ -56,7 +65,7 @@ def train_predictor(
     'mixture'
     """
     check_predictor(predictor, given)
-    model = _untuned(_training_melodies(corpus, lines), predictor, given)
+    model = _untuned(_training_melodies(corpus, lines_to_hear(lines, given)), predictor, given)
     model.tune(seed)
     return model
 
@@ -67,9 +76,10 @@ def surprisal(
     train: "CorpusLike | None" = None,
     model: "PredictorLike | None" = None,
     folds: int | None = None,
+    split: Split | None = None,
     save: PathLike | None = None,
     predictor: PredictorChoice = None,
-    given: Given | None = None,
+    given: GivenOrVoices | None = None,
     lines: LinesName | None = None,
     distributions: bool = False,
     seed: int = 0,
@@ -88,14 +98,17 @@ def surprisal(
         One that is trained already. `predictor` and `given` may then only repeat what it was trained with.
     folds : int, optional
         Cross-validate within `corpus`, in so many folds.
+    split : "grouped" or "random", default "grouped"
+        "grouped" keeps the variants of a tune, and the movements of a work, in one fold.
     save : path, optional
         Save the model of `train`, or else of all of `corpus`. Without `folds`, that model gives the values.
     predictor : "mixture", "ppm" or PPMSettings, default "mixture"
         "ppm" has IDyOM's defaults.
-    given : "all" or "pitch", default "all"
-        What the mixture sees: rhythm, metre, stated key and phrases too, or earlier pitches alone.
+    given : "all", "pitch" or "voices", default "all"
+        What the mixture sees: rhythm, metre, stated key and phrases too, or earlier pitches alone. Under "voices" it
+        predicts every voice from the notes that began earlier in all of them, and the note's own place and length.
     lines : "melody", "voices" or "parts", default "melody"
-        Every voice, or the top notes of every part, is predicted as a line alone. `line` 0 is the top.
+        Every voice, or the top notes of every part, is predicted as a line. `line` 0 is the top.
     distributions : bool
         Add the column `distribution`, the probabilities of MIDI pitches 0 to 127.
     seed : int
@@ -119,11 +132,12 @@ def surprisal(
     >>> mg.surprisal(notes, train=notes, predictor=settings)["information"][0]
     2.0
     """
-    check_source(train=train, model=model, folds=folds, save=save)
+    check_source(train=train, model=model, folds=folds, save=save, split=split)
     check_predictor(predictor, given)
     trained = None if model is None else as_predictor(model)
     if trained is not None:
         check_trained(trained, predictor, given)
+    lines = lines_to_hear(lines, "voices" if isinstance(trained, AllVoices) else given)
     if distributions and "pitch" not in _targets(trained, predictor):
         raise UsageError("a model of onsets alone gives no `distributions` of pitches")
     if save is not None:
@@ -133,21 +147,22 @@ def surprisal(
     corpus = as_corpus(corpus)
     heard = melody_lines(corpus, lines, announce=True)
     melodies = Melodies.of(heard)
-    if folds is not None and folds > (n_pieces := melodies.ids.n_unique()):
-        raise MelographError(f"{folds} folds need as many pieces, and there are {n_pieces}; use `train`")
+    fold_of_melody = None if folds is None else _dealt(heard, melodies, folds, split or "grouped", seed)
 
     if save is not None:
         lessons = corpus if train is None else train
         trained = train_predictor(lessons, predictor=predictor, given=given, lines=lines, seed=seed)
         save_predictor(trained, save)
 
-    if folds is not None:
-        prediction, n_left_out = _cross_validate(melodies, folds, predictor, given, distributions, seed, jobs)
+    if fold_of_melody is not None:
+        prediction, n_left_out = _cross_validate(
+            melodies, fold_of_melody, predictor, given, distributions, seed, jobs
+        )
     else:
         if trained is None:
             assert train is not None
-            trained = _untuned(_training_melodies(train, lines), predictor, given)
-            _tune_without_twins(trained, melodies, seed)
+            trained = _untuned(_training_melodies(train, lines), predictor, given, jobs)
+            _tune_without(trained, trained.twins(melodies, np.arange(len(melodies))), seed)
         twins = trained.twins(melodies, np.arange(len(melodies)))
         prediction = trained.predict(melodies, twins=twins, distributions=distributions)
         n_left_out = _count_pieces(melodies, twins)
@@ -165,12 +180,18 @@ def _training_melodies(corpus: CorpusLike, lines: LinesName | None) -> Melodies:
     return Melodies.of(melody_lines(as_corpus(corpus).in_id_order(), lines))
 
 
-def _untuned(melodies: Melodies, predictor: PredictorChoice, given: Given | None) -> Predictor:
+def _untuned(
+    melodies: Melodies, predictor: PredictorChoice, given: GivenOrVoices | None, jobs: int | None = None
+) -> Predictor:
     if isinstance(predictor, PPMSettings):
         return PartialMatcher(melodies, predictor)
     if predictor == "ppm":
         return PartialMatcher(melodies, PPMSettings())
-    return Mixture(melodies, given or "all")
+    if given != "voices":
+        return Mixture(melodies, given or "all")
+    model = AllVoices(melodies)
+    model.jobs = jobs
+    return model
 
 
 def _targets(trained: Predictor | None, predictor: PredictorChoice) -> tuple[str, ...]:
@@ -179,9 +200,8 @@ def _targets(trained: Predictor | None, predictor: PredictorChoice) -> tuple[str
     return predictor.targets if isinstance(predictor, PPMSettings) else ("pitch",)
 
 
-def _tune_without_twins(model: Predictor, melodies: Melodies, seed: int) -> None:
+def _tune_without(model: Predictor, twins: Twins, seed: int) -> None:
     """So that not even the weights have seen a melody that is to be predicted."""
-    twins = model.twins(melodies, np.arange(len(melodies)))
     every_twin = sorted({twin for same in twins.values() for twin in same})
     with model.without(np.array(every_twin, int)):
         model.tune(seed)
@@ -191,11 +211,27 @@ def _count_pieces(melodies: Melodies, twins: Twins) -> int:
     return melodies.ids[list(twins)].n_unique()
 
 
+def _dealt(heard: Lines, melodies: Melodies, folds: int, split: Split, seed: int) -> Array:
+    """The fold of each melody. The lines of a piece share one."""
+    turns, piece_of_melody = np.unique(seeds_for(seed, melodies.ids, "folds"), return_inverse=True)
+    if folds > len(turns):
+        raise MelographError(f"{folds} folds need as many pieces, and there are {len(turns)}; use `train`")
+    groups = np.arange(len(turns))
+    if split == "grouped":
+        groups[piece_of_melody] = duplicate_groups(melody_lines(heard.corpus))[heard.owners[heard.new_line]]
+    if folds > (n_groups := len(np.unique(groups))):
+        raise MelographError(
+            f"{folds} folds need as many unrelated works or tunes, and there are {n_groups}; use `train` or `split=random`"
+        )
+    fold_of_melody: Array = assign_folds(turns, folds, groups=groups)[piece_of_melody]
+    return fold_of_melody
+
+
 def _cross_validate(
     as_given: Melodies,
-    folds: int,
+    their_folds: Array,
     predictor: PredictorChoice,
-    given: Given | None,
+    given: GivenOrVoices | None,
     distributions: bool,
     seed: int,
     jobs: int | None,
@@ -203,12 +239,12 @@ def _cross_validate(
     """Predict each fold from the others. Also give the number of pieces that had a twin in another fold."""
     order = id_order(as_given.ids)
     melodies = as_given[order]
-    turns, piece_of_melody = np.unique(seeds_for(seed, melodies.ids, "folds"), return_inverse=True)
-    fold_of_melody = assign_folds(turns, folds)[piece_of_melody]
+    fold_of_melody = their_folds[order]
+    folds = int(their_folds.max()) + 1
     whole = Prediction.blank(len(melodies.notes), _targets(None, predictor), distributions)
 
     def predict_folds(own_folds: Array) -> int:
-        model = _untuned(melodies, predictor, given)
+        model = _untuned(melodies, predictor, given, jobs)
         n_left_out = 0
         for fold in own_folds:
             is_tested = fold_of_melody == fold
@@ -219,7 +255,8 @@ def _cross_validate(
                 if not is_tested[same].all()
             }
             with model.without(tested):
-                model.tune(seed)
+                # A network would remember a twin that it was fitted on, whatever is then left out of the counts.
+                _tune_without(model, twins if given == "voices" else {}, seed)
                 prediction = model.predict(melodies, tested, twins, distributions=distributions)
             whole.put(as_given.rows(order[tested]), prediction)
             n_left_out += _count_pieces(melodies, twins)

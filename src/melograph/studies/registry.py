@@ -37,7 +37,7 @@ def reproduce(
 
     Parameters
     ----------
-    study : "style", "information", "memory", "keys", "modes", "blind-test" or "history"
+    study : "style", "information", "memory", "keys", "modes", "blind-test", "history" or "counterpoint"
     scores : Corpus, path or table of notes, optional
         In place of the built-in pieces. "style" and "keys" take none, and "history" needs some with dates.
     networks : path, optional

@@ -14,6 +14,8 @@ from melograph.features.voices.timing import has_overlaps, heard_times
 
 # A line that sounds for under this share of the time of its part's fullest only fills chords, and is never the top one.
 _FILLING_SHARE = 0.25
+# One with under this share of the notes of its part's fullest is a stray.
+_STRAY_SHARE = 0.1
 
 
 def voices(corpus: Corpus) -> Lines:
@@ -21,7 +23,8 @@ def voices(corpus: Corpus) -> Lines:
 
     A part with no chords or overlaps is one line. In any other part, so is each encoded voice that has none, and the
     remaining notes are separated into as many lines as ever sound at once. Lines follow the order of their parts, and
-    within a part they go from the top down.
+    within a part they go from the top down. In a score of several parts, the few notes that only thicken one come
+    after all the others, so that the voices of a fugue for three are lines 0, 1 and 2.
 
     Parameters
     ----------
@@ -64,6 +67,7 @@ def voices(corpus: Corpus) -> Lines:
 
     line = distinct(row_keys(part, needs_separating, voice))[1]
     line = _places_from_the_top(line, part, notes["pitch"], notes["duration"])[line]
+    line = _with_strays_last(line, part, notes.owners)[line]
     rows = np.argsort(row_keys(line, onset), kind="stable")
     return Lines(corpus, rows, changes(line[rows]), every_note)
 
@@ -83,3 +87,15 @@ def _places_from_the_top(line: Array, part: Array, pitch: Array, duration: Array
     tops = candidates[changes(part_of_line)]
     height[tops] = np.inf
     return np.argsort(np.lexsort((-height, part_of_line)))
+
+
+def _with_strays_last(line: Array, part: Array, owners: Array) -> Array:
+    """The new place of each line. Lines are numbered through all the pieces, part by part."""
+    sizes = np.bincount(line)
+    first_note = representatives(line, len(sizes))
+    new_part = changes(part[first_note])
+    piece = owners[first_note]
+    fullest = np.maximum.reduceat(sizes, np.flatnonzero(new_part))[np.cumsum(new_part) - 1]
+    has_parts = np.bincount(piece, new_part)[piece] > 1
+    is_stray = has_parts & ~new_part & (sizes < _STRAY_SHARE * fullest)
+    return np.argsort(np.argsort(row_keys(piece, is_stray), kind="stable"))

@@ -13,7 +13,7 @@ from melograph._util.arrays import Array
 if TYPE_CHECKING:  # `--help` lists the measures, and should not wait for Polars or Numba
     from melograph.measures.walks import Walks
 
-Kind = Literal["size", "always", "weighted", "structure"]
+Kind = Literal["size", "always", "weighted", "layers", "structure"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 PAPER = "Kulkarni et al. 2024"
 
@@ -34,9 +34,9 @@ class Measure:
         Such as "bits"; empty for a count or a ratio.
     reference : str
         Where it is defined.
-    kind : "always", "weighted", "structure" or "size"
-        When it is computed: always, only in weighted runs, or only with `structure=True`. The first two kinds are
-        also taken of null graphs. A size is always computed, comes first, and has no nulls.
+    kind : "always", "weighted", "layers", "structure" or "size"
+        When it is computed: always, only in weighted runs, only with layers, or only with `structure=True`. The first
+        two kinds are also taken of null graphs. A size is always computed, comes first, and has no nulls.
     headline : bool
         Whether `compare`, summaries and the report's table show it. It must then be of the kind "always".
     in_null_summary : bool
