@@ -1,4 +1,4 @@
-"""Accuracy (grouped five-fold, mean of five seeds) and speed of the style classifier."""
+"""Balanced accuracy (grouped five-fold, mean of three seeds) and speed of the style classifier."""
 
 import logging
 
@@ -9,7 +9,8 @@ from clock import cpu_seconds, report, wall_seconds
 import melograph as mg
 from melograph.io.builtin import SIX
 
-SEEDS = range(5)
+SEEDS = range(3)
+BASELINES = ("majority", "length only", "metadata", "first-order")
 REGIONS = ("Lothringen", "Luxemburg", "Schlesien", "Hessen", "Rheinland", "Brandenburg")
 DANCES = {"reel": "(?i)^reel", "jig": "(?i)^jig", "hornpipe": "(?i)^hornpipe"}
 
@@ -18,8 +19,8 @@ def accuracy(name, corpus):
     """Print a row of the table in docs/style.md, and return the held-out verdicts under the full features."""
     pitch = [mg.classify(corpus, features="pitch", seed=seed) for seed in SEEDS]
     full = [mg.classify(corpus, features="full", seed=seed) for seed in SEEDS]
-    shares = [np.mean([run.baselines[baseline] for run in full]) for baseline in full[0].baselines]
-    shares += [np.mean([run.accuracy for run in runs]) for runs in (pitch, full)]
+    shares = [np.mean([run.balanced_baselines.get(name, np.nan) for run in full]) for name in BASELINES]
+    shares += [np.mean([run.balanced_accuracy for run in runs]) for runs in (pitch, full)]
     cells = [name, f"{full[0].table.height:,}", *(f"{share:.1%}" for share in shares)]
     print(f"| {' | '.join(cells)} |", flush=True)
     return pl.concat(run.table for run in full)
@@ -38,7 +39,9 @@ def labelled(corpus, column, patterns):
     found = (
         pl.when(pl.col(column).str.contains(pattern)).then(pl.lit(name)) for name, pattern in patterns.items()
     )
-    return corpus.with_columns(label=pl.coalesce(found)).filter(pl.col("label").is_not_null())
+    corpus = corpus.with_columns(label=pl.coalesce(found)).filter(pl.col("label").is_not_null())
+    # The column is now the label, and no confound.
+    return corpus.with_columns(pl.lit(None, pl.String).alias(column))
 
 
 def print_accuracies(six):
@@ -54,6 +57,11 @@ def print_accuracies(six):
 def print_times(six):
     reading = cpu_seconds(lambda: mg.read("corpus:six", jobs=1))
     report("cross-validating corpus:six", cpu_seconds(lambda: mg.classify(six)), "reading it", reading)
+    tunes = mg.read("corpus:essen")[:8000].with_columns(
+        label=(pl.int_range(8000) * 6 // 8000).cast(pl.String)
+    )
+    print(f"cross-validating 8,000 tunes: {cpu_seconds(lambda: mg.classify(tunes), 2):.1f} CPU s")
+    print(f"each against all of them: {cpu_seconds(lambda: mg.similar(tunes, tunes), 1):.1f} CPU s")
     everything = mg.read([f"corpus:{name}" for name in SIX])
     seconds = wall_seconds(lambda: mg.classify(everything), 1)
     print(f"cross-validating {len(everything):,} pieces: {seconds:.1f} s")

@@ -56,7 +56,8 @@ COMMANDS = {
     "classify": (
         "IN -o out.csv",
         {"features": "pitch", "split": "random", "folds": "2", "save": "out.model", "model": "../style.model"}
-        | {"why": "--why", "first": "12", "label_from": "origin"},
+        | {"why": "--why", "first": "12", "label_from": "origin"}
+        | {"permutations": "2", "by": "work", "window": "16"},
     ),
     "similar": ("PIECE --among IN -o out.csv", {"count": "2", "features": "pitch"}),
     "memory": (

@@ -94,7 +94,7 @@ def test_a_table_of_the_same_music_as_a_score_is_its_twin(tmp_path, caplog):
 )
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "json"])
 @pytest.mark.parametrize(
-    "command", ["notes", "keys --per-note", "surprisal --folds 2 --predictor ppm", "analyze"]
+    "command", ["notes", "keys --per-note", "surprisal --folds 2 --split random --predictor ppm", "analyze"]
 )
 def test_our_results_in_a_folder_are_not_pieces_and_can_be_written_again(
     cli, tmp_path, files, suffix, command
@@ -156,7 +156,7 @@ def test_every_commands_table_is_known_for_ours(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "command", ["analyze s", "notes s", "surprisal s --folds 2 --save m --predictor ppm"]
+    "command", ["analyze s", "notes s", "surprisal s --folds 2 --split random --save m --predictor ppm"]
 )
 def test_a_run_walks_its_folder_once(cli, tmp_path, monkeypatch, command):
     write_files(tmp_path, {"s/a.abc": TUNE, "s/b.abc": TUNE, "out.csv": "old"})

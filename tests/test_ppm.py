@@ -138,7 +138,9 @@ def test_every_option_against_the_oracle(escape, order):
 )
 def test_held_out_counts_equal_a_fresh_scan(book, memory):
     settings = mg.PPMSettings("long", long=memory, alphabet=ALPHABET, keep_duplicates=True)
-    table = mg.surprisal(melodies(book), folds=len(book), predictor=settings, distributions=True)
+    table = mg.surprisal(
+        melodies(book), folds=len(book), split="random", predictor=settings, distributions=True
+    )
     expected = [
         oracle(memory, book[:number] + book[number + 1 :], tune[:place])
         for number, tune in enumerate(book)

@@ -308,7 +308,12 @@ def test_a_twin_in_another_fold_or_key_is_left_out_and_told_of(predictor):
     tune = [60, 62, 64, 60, 67]
     other = [60, 59, 57, 59]
     with collecting() as notices:
-        values = bits(melodies([tune, [pitch + 2 for pitch in tune], other]), folds=3, predictor=predictor)
+        values = bits(
+            melodies([tune, [pitch + 2 for pitch in tune], other]),
+            folds=3,
+            split="random",
+            predictor=predictor,
+        )
     assert [(notice.kind, notice.count) for notice in notices] == [("in training", 2)]
     assert values[:5] == pytest.approx(bits(melodies([tune]), train=melodies([other]), predictor=predictor))
 

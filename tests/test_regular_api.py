@@ -101,7 +101,7 @@ def test_the_command_line_shows_options_as_flags(cli):
 
 def test_help_needs_no_heavy_library():
     code = "import sys; from melograph.cli import app; from melograph.cli.help import _views, _measures;"
-    code += "print('numpy' in sys.modules); _views(); _measures(); print({'polars', 'numba', 'scipy'} & set(sys.modules))"
+    code += "print('numpy' in sys.modules); _views(); _measures(True); print({'polars', 'numba', 'scipy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["False", "set()"]
 
 

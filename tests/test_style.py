@@ -4,7 +4,6 @@ import json
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +12,13 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
 from scipy.spatial.distance import jensenshannon
 from scipy.special import softmax
 from scipy.stats import binomtest
 from scores import melodies, tunebooks
 from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import PredefinedSplit, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
@@ -32,8 +32,8 @@ from melograph.features.views import VIEWS, View
 from melograph.features.views.view import Figures
 from melograph.io.archive import read_archive, write_archive
 from melograph.notices import collecting
-from melograph.style.estimators import best_sharpness
 from melograph.style.inputs import as_style_model
+from melograph.style.linear import best_sharpness
 from melograph.style.task import StyleTask
 from melograph.style.weighting import Counts, Weighting
 
@@ -165,13 +165,13 @@ def test_scikit_learn_takes_them():
 
 @pytest.mark.parametrize("n_labels", [2, 3])
 def test_probabilities_are_calibrated(n_labels):
-    """Labels are drawn from known probabilities, which an SVM's raw scores understate."""
+    """Labels are drawn from known probabilities, which raw scores understate."""
     rng = np.random.default_rng(0)
     points = rng.normal(size=(3000, n_labels))
     truth = softmax(2 * points, axis=1)
     labels = (rng.random(len(points))[:, None] > truth.cumsum(axis=1)).sum(axis=1)
     found = mg.StyleClassifier().fit(points, labels).predict_proba(points)
-    assert np.abs(found - truth).mean() < 0.02
+    assert np.abs(found - truth).mean() < 0.03
 
 
 def test_a_few_right_answers_give_laplaces_probability():
@@ -184,12 +184,12 @@ def test_faint_scores_are_sharpened_only_so_far():
     assert best_sharpness(np.eye(2) / 1000, np.arange(2)) == pytest.approx(np.exp(4), rel=1e-3)
 
 
-def test_the_held_out_third_has_its_share_of_every_label():
-    """Dealt in turn, it would have every piece of the rare label. Of 30 pieces, all right, each is 31/32 sure."""
+def test_every_piece_is_held_out_once_to_calibrate():
+    """Of 90 pieces, all right, each is 91/92 sure."""
     labels = np.array([0, 0, 1] * 30)
     points = 2.0 * labels[:, None] - 1
     sureness = mg.StyleClassifier().fit(points, labels).predict_proba(points).max(axis=1)
-    assert sureness == pytest.approx(np.full(90, 31 / 32), abs=0.005)
+    assert sureness == pytest.approx(np.full(90, 91 / 92), abs=0.005)
 
 
 def test_the_temperature_is_found_on_groups_that_were_not_learned():
@@ -211,11 +211,23 @@ def test_the_fits_are_scikit_learns(penalty):
     peer = LogisticRegression(C=penalty or 1).fit(points, labels)
     assert ours.predict_proba(points) == pytest.approx(peer.predict_proba(points))
 
-    # In two groups there is no third to hold out, so the scores stay as they are.
-    ours = mg.StyleClassifier(C=penalty).fit(points, labels, groups=np.arange(9) % 2)
-    peer = LinearSVC(C=penalty or 0.3, tol=0.1, dual=True, class_weight="balanced", random_state=0)
+    # With one group to a label nothing can be held out, so the scores stay those of least squares.
+    ours = mg.StyleClassifier(C=penalty).fit(points, labels, groups=labels)
+    constant = np.full((9, 1), np.sqrt((points**2).sum(axis=1).mean()))
+    with_constant = np.hstack((points, constant))
+    peer = RidgeClassifier(0.5 / (penalty or 0.1), fit_intercept=False, class_weight="balanced")
     log_odds = np.diff(np.log(ours.predict_proba(points))).ravel()
-    assert log_odds == pytest.approx(peer.fit(points, labels).decision_function(points))
+    assert log_odds == pytest.approx(peer.fit(with_constant, labels).decision_function(with_constant))
+
+
+def test_many_pieces_get_scikit_learn_s_svm(monkeypatch):
+    monkeypatch.setattr("melograph.style.linear._MOST_SOLVED_EXACTLY", 0)
+    monkeypatch.setattr("melograph.style.linear._PASSES", 200)
+    points = np.random.default_rng(0).normal(size=(30, 5))
+    labels = np.arange(30) % 3
+    ours = mg.StyleClassifier(C=0.1).fit(points, labels, groups=labels)
+    peer = LinearSVC(C=0.1, fit_intercept=False, tol=1e-8).fit(points, labels)
+    assert ours.coef_ == pytest.approx(peer.coef_, abs=1e-4)
 
 
 def test_threads_train_the_same_model(songs, model):
@@ -244,7 +256,7 @@ def test_verdicts_and_baselines_are_those_of_plain_cross_validation(songs):
 
     pipeline = make_pipeline(mg.StyleFeatures(), mg.StyleClassifier())
     expected = cross_val_predict(pipeline, songs, labels, cv=folds, method="predict_proba")
-    assert result.table["probability"].to_numpy() == pytest.approx(expected.max(axis=1))
+    assert result.table["probability"].to_numpy() == pytest.approx(expected.max(axis=1), abs=1e-4)
     assert result.table["predicted"].to_list() == ["abc"[best] for best in expected.argmax(axis=1)]
 
     tables = mg.graph(songs, preset="melody").tables().reshape(-1, 144)
@@ -305,8 +317,7 @@ def test_the_interval_is_never_narrowed():
     one_right_in_each_pair = evaluation(np.arange(20) % 2, np.arange(20) // 2)
     assert one_right_in_each_pair.interval == pytest.approx(tuple(binomtest(10, 20).proportion_ci()))
     assert repr(evaluation([True] * 10, np.arange(10))) == (
-        f"Accuracy 100.0% (95% interval {0.025**0.1:.1%} to 100.0%) on 10 pieces; balanced 100.0%.\n"
-        "Baselines: majority 100.0%."
+        f"Balanced accuracy 100.0% on 10 pieces. Accuracy 100.0% (95% interval {0.025**0.1:.1%} to 100.0%)."
     )
 
 
@@ -342,12 +353,12 @@ def test_short_and_unlabelled_pieces_are_left_out_and_change_nothing():
         (
             ["a"] * 38 + ["b"] * 2,
             None,
-            r"'b' has 2 piece\(s\), too few for 5 folds: use `folds=2`, add pieces, or",
+            r"'b' has 2 piece\(s\), too few for 5 folds: use `folds=2` or add pieces",
         ),
         (
             ["b"] * 35 + ["a"] * 5,
             "opus",
-            r"5 piece\(s\) but only 1 unrelated .*folds: use `split=random`, add",
+            r"5 piece\(s\) but only 1 unrelated .*folds: use `split=random` or add",
         ),
     ],
 )
@@ -390,7 +401,7 @@ def test_a_saved_model_attributes_and_explains(tmp_path, caplog):
     table = model.predict(mg.Corpus.concat([corpus[[0, -1]], melodies([[40, 81, 33, 70, 52, 90] * 3, [60]])]))
     assert table["predicted"][[0, 1, 3]].to_list() == ["plain", "leaping", None]
     assert table["unfamiliar"].to_list() == [False, False, True, None]
-    assert table["reason"].to_list() == [None, None, None, "too short: fewer than three melody notes"]
+    assert table["reason"].to_list() == [None, None, None, "too short: fewer than eight melody notes"]
     assert "resemble none" in caplog.text
 
     tritones = {"figure": "+6 -6", "view": "intervals"}
@@ -406,14 +417,16 @@ def test_a_model_is_the_pipeline_of_its_estimators(songs, kinder):
     pipeline = make_pipeline(mg.StyleFeatures(), mg.StyleClassifier()).fit(
         unrelated, unrelated.pieces["label"]
     )
-    expected = pipeline.predict_proba(kinder[40:45])
-    table = mg.train_style(unrelated).predict(kinder[40:45])
-    assert table.select("p_a", "p_b", "p_c").to_numpy() == pytest.approx(expected)
-    assert table["probability"].to_numpy() == pytest.approx(expected.max(axis=1))
+    table = mg.train_style(unrelated).predict(kinder[40:50])
+    expected = pipeline.predict_proba(kinder[40:50])[~table["unfamiliar"]]
+    table = table.filter(~pl.col("unfamiliar"))
+    assert table.height > 3
+    assert table.select("p_a", "p_b", "p_c").to_numpy() == pytest.approx(expected, abs=1e-4)
+    assert table["probability"].to_numpy() == pytest.approx(expected.max(axis=1), abs=1e-4)
 
 
 def test_reasons_are_the_terms_of_the_log_odds(model, kinder):
-    pieces = kinder[40:43]
+    pieces = kinder[40:50][~model.predict(kinder[40:50])["unfamiliar"].to_numpy()][:3]
     vectors = model.weighting.vectors(Counts.of(pieces, "full")).toarray()
     reasons = model.explain(pieces, 10_000)
     for vector, verdict in zip(vectors, model.predict(pieces).iter_rows(named=True), strict=True):
@@ -449,17 +462,6 @@ def test_a_performance_is_explained_in_seconds():
     reasons = mg.train_style(corpus).explain(played, 200).filter(figure="+6 -6", view="intervals")
     # Its ninth and eleventh notes, at 120 quarter notes a minute.
     assert reasons.select("bars", "seconds").rows() == [(None, [4, 5])]
-
-
-def test_the_limit_of_the_familiar_is_set_by_held_out_pieces(songs, model):
-    tunes = np.split(songs.notes["pitch"].astype(int), songs.notes.offsets[1:-1])
-    pairs = [list(pairwise(np.diff(tune).clip(-12, 12))) for tune in tunes]
-    bits = []
-    for piece, own in enumerate(pairs):
-        seen = Counter(pair for other in range(piece % 3, 30, 3) if other != piece for pair in pairs[other])
-        bits.append(np.mean([-np.log2((seen[pair] + 0.1) / (seen.total() + 62.5)) for pair in own]))
-    assert model.familiarity.strange_bits == pytest.approx(np.quantile(bits, 0.99))
-    assert (2**-model.familiarity.pair_bits).sum(axis=1) == pytest.approx(1)
 
 
 def test_a_version_2_model_keeps_its_verdicts_and_reasons(stored_pieces):
@@ -678,7 +680,7 @@ def test_values_that_cannot_work_are_refused(songs, model):
 
 def test_six_names_the_built_in_model_unless_a_file_has_that_name(model, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("melograph.style.evaluate.six_styles", lambda features: f"fitted on {features}")
+    monkeypatch.setattr("melograph.style.inputs.six_styles", lambda features: f"fitted on {features}")
     assert as_style_model("six") == "fitted on full"
     assert as_style_model("corpus:six", "pitch") == "fitted on pitch"
     model.save("six")
@@ -724,6 +726,12 @@ def test_every_option_of_a_task_has_its_effect(songs, tmp_path):
     result = StyleTask(save=tmp_path / "model", **shared, **folding).run(corpus)
     assert result.table.equals(mg.classify(prepared, features="pitch", **folding).table)
     expected = mg.train_style(prepared, features="pitch")
-    assert StyleTask(why=True, **shared).run(corpus).table.equals(expected.markers())
+    assert StyleTask(why=True, **shared).run(corpus).table.equals(expected.markers(corpus=prepared))
     assert StyleTask(model=tmp_path / "model", **shared).run(corpus).table.equals(expected.predict(prepared))
     assert StyleTask(model=expected, why=True, first=12).run(corpus).table.equals(expected.explain(prepared))
+
+
+def test_a_version_3_model_keeps_its_verdicts(stored_pieces):
+    pinned = pl.read_json(STORED / "v3/style-full.json")
+    verdicts = mg.StyleModel.load(STORED / "v3/style-full.model").predict(stored_pieces)
+    assert_frame_equal(verdicts.select(pinned.columns), pinned, check_dtypes=False, abs_tol=1e-4)

@@ -9,8 +9,9 @@ KeyMethod = Literal["tracker", "communities"]
 Features = Literal["first-order", "pitch", "full"]
 Split = Literal["grouped", "random"]
 StudyName = Literal[
-    "style", "information", "memory", "keys", "modes", "blind-test", "history", "counterpoint"
+    "style", "information", "memory", "keys", "modes", "blind-test", "history", "counterpoint", "attribution"
 ]
+NONE_OF_THESE = "none of these"
 PredictorName = Literal["mixture", "ppm"]
 Given = Literal["pitch", "all"]
 # Surprisal can also hear the other voices.

@@ -24,7 +24,7 @@ def classify(
     inputs: Inputs,
     features: Annotated[
         Features | None,
-        Option(help="The 144 numbers; pitches alone; or rhythm and harmony too.  [default: full]"),
+        Option(help="The 144 numbers; pitches alone; or rhythm and counterpoint too.  [default: full]"),
     ] = None,
     split: Annotated[
         Split | None,
@@ -48,6 +48,19 @@ def classify(
     label_from: Annotated[
         str | None, Option(metavar="COLUMN", help="Take labels from genre, composer, ...")
     ] = None,
+    within: Annotated[
+        str | None,
+        Option(metavar="COLUMNS", help="Train and test only among pieces alike in genre, parts, ..."),
+    ] = None,
+    permutations: Annotated[
+        int | None, Option(min=1, metavar="N", help="Shuffle the labels so often, for a p-value.")
+    ] = None,
+    by: Annotated[
+        str | None, Option(metavar="work", help="A verdict for each work, from its movements.")
+    ] = None,
+    window: Annotated[
+        float | None, Option(min=1, metavar="QUARTERS", help="With --model, verdicts through each piece.")
+    ] = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Say whose style each piece is in: cross-validated, or by a model."""
@@ -64,6 +77,10 @@ def classify(
         save=save,
         first=first,
         label_from=label_from,
+        within=within,
+        permutations=permutations,
+        by=by,
+        window=window,
     )
     if task.can_stream(scheduler) and run.streamed("classify", inputs, scheduler, model=model):
         return
@@ -79,13 +96,13 @@ def _deliver(run: Run, task: "StyleTask", result: "StyleResult") -> None:
     if evaluation is not None:
         run.deliver(
             table,
-            lambda: summaries.evaluation(evaluation),
-            lambda: mg.figure(evaluation, corpus=corpus, features=task.features),
+            lambda: summaries.evaluation(evaluation, table if task.by else None),
+            lambda: mg.figure(evaluation, corpus=corpus),
         )
         run.remark(repr(evaluation))
-    elif task.model is None:
-        run.deliver(table, lambda: summaries.by_label(table))
-    elif model is not None and len(corpus) == 1 and not task.why:
+    elif task.model is None and task.why:
+        run.deliver(table, lambda: summaries.markers(table))
+    elif model is not None and table.height == 1 and len(model.labels) > 1 and not (task.why or task.by):
         # The verdict on a single piece leaves room for its reasons.
         run.deliver(table, lambda: summaries.attribution(table, model.explain(corpus)))
     else:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import polars as pl
 
 import melograph as mg
+from melograph.choices import NONE_OF_THESE
 from melograph.cli.display import say, show
 from melograph.corpus.order import label_order
 from melograph.corpus.spelling import key_name
@@ -329,26 +330,50 @@ def suggestions(table: pl.DataFrame) -> None:
     show(named, "Edits, with their effects in bits", rows=_ALL_ROWS)
 
 
-def evaluation(result: mg.Evaluation) -> None:
-    """Accuracy with its baselines, recall and confusion."""
+def evaluation(result: mg.Evaluation, works: pl.DataFrame | None) -> None:
+    """Accuracy with its baselines, recall and confusion, and any verdicts on `works`."""
     say(f"{result!r}\n")
     show(result.recall(), "Recall", percent=True)
     show(result.confusion(), "Confusion", percent=True)
+    if works is not None:
+        n_right = (works["label"] == works["predicted"]).sum()
+        shown = works.sort(pl.col("label") == pl.col("predicted"), "agreement", maintain_order=True)
+        title = f"{n_right:,} of {works.height:,} works go to their own label; the least clear come first"
+        show(
+            shown.select("work", "label", "movements", "verdict", "probability", "agreement"),
+            title,
+            percent=True,
+        )
+
+
+def markers(table: pl.DataFrame) -> None:
+    """The figures that mark each label, each with an example."""
+    columns = ("label", "view", "notes", "share", "share_elsewhere", "piece", _first_places())
+    by_label(table.select(columns))
 
 
 def attribution(table: pl.DataFrame, reasons: pl.DataFrame | None) -> None:
     """A model's verdicts with any `reasons` for them, or a `table` that is itself of reasons."""
-    if "probability" in table.columns:
-        show(table if table.width <= _MOST_COLUMNS else table.drop("^p_.*$"), percent=True)
-    else:
+    if "against" in table.columns:
         reasons = table
-    if reasons is None:
+        table = reasons.select("piece", "predicted", "probability", "unfamiliar").unique(maintain_order=True)
+    is_familiar = ~pl.col("unfamiliar")
+    verdict = pl.when("unfamiliar").then(pl.lit(NONE_OF_THESE)).otherwise("predicted")
+    table = table.with_columns(pl.when(is_familiar).then(pl.col("probability", "^p_.*$")).name.keep())
+    table = table.drop("verdict", "start", "stop", "year_from", "year_to", strict=False)
+    table = table.with_columns(predicted=verdict).rename({"predicted": "verdict"}).drop("unfamiliar")
+    for optional in ("^p_.*$", "^typical_.*$"):
+        table = table if table.width <= _MOST_COLUMNS else table.drop(optional)
+    show(table, percent=True)
+    if reasons is None or (reasons := reasons.filter(is_familiar)).is_empty():
         return
 
-    places = pl.col("bars", "seconds").list.head(_MOST_PLACES).cast(pl.List(pl.String)).list.join(" ")
-    if reasons["piece"].n_unique() == 1:
-        reasons = reasons.drop("piece")
-    show(reasons.with_columns(places), "What decided it")
+    shown = reasons.select("piece", "against", "view", "notes", "share", "share_against", _first_places())
+    show(shown.drop("piece") if reasons["piece"].n_unique() == 1 else shown, "What decided it", percent=True)
+
+
+def _first_places() -> pl.Expr:
+    return pl.col("bars", "seconds").list.head(_MOST_PLACES).cast(pl.List(pl.String)).list.join(" ")
 
 
 def study(study: mg.Study) -> None:

@@ -31,6 +31,8 @@ _BAR_NUMBER = re.compile(r"=+(\d{1,7})")
 # A reference record's key may carry a number, as in COM2, and a language, as in OTL@@DE.
 _REFERENCE = re.compile(r"!!!([^\s:!@][^:@]*?)(?:(?<=[A-Z]{3})\d+)?(?:@+[\w-]*)?\s*:(.*)")
 _DIRECTION = re.compile(r"!!?LO:TX:.*?t=([^:\t]*)")
+# The Josquin Research Project says how secure a work is in a plain comment.
+_ATTRIBUTION = re.compile(r"!!(attribution-level)(?:@\w*)?\s*:(.*)")
 _FIELDS = {"COM": "composer", "OTL": "title", "OPR": "work", "ODT": "date", "AGN": "genre", "ARE": "origin"}
 _LYRICS = ("**text", "**silbe")
 _VOICES = ("*ICvox", "*Ivox", "*Icant", "*Ialto", "*Itenor", "*Ibarit", "*Ibass")
@@ -169,7 +171,7 @@ class _Score:
 
     def comment(self, line: str) -> None:
         draft = self.draft
-        if reference := _REFERENCE.match(line):
+        if reference := _REFERENCE.match(line) or _ATTRIBUTION.match(line):
             key = reference[1]
             text = html.unescape(reference[2])
             draft.describe(_FIELDS.get(key, key), text)
@@ -325,6 +327,8 @@ def read_kern(data: bytes) -> list[Piece | Skipped]:
     """The pieces of a file: the movements of each run of spines."""
     scores = _scores(lines_of(data))
     scores = [score for score in scores if score.draft.notes] or scores[:1]
+    for score in scores:
+        score.draft.describe("work", _work_of_movement(score.draft.about))
     pieces = [piece for score in scores for piece in score.finish()]
     titles = {score.draft.about.get("title") for score in scores}
     # A file may also hold unrelated pieces one after another, each with its own title.
@@ -338,6 +342,19 @@ def read_kern(data: bytes) -> list[Piece | Skipped]:
         }
         piece.about = shared | piece.about
     return as_movements(pieces)
+
+
+def _work_of_movement(about: dict[str, str]) -> str | None:
+    """The work of a numbered movement whose file names none: its opus, or a title that is not its own heading."""
+    if "omv" not in about:
+        return None
+    opus, number = (re.search(r"[1-9]\d*[a-z]?", about.get(record, "")) for record in ("ops", "onm"))
+    # "Opus 09" in one movement is "Op. 9" in the next, and a slip may put the number on the same line.
+    number = number or re.search(r"(?<=No\. )\d+", about.get("ops", ""))
+    if opus:
+        return f"Op. {opus[0]} No. {number[0]}" if number else f"Op. {opus[0]}"
+    is_heading = about.get("title", "").casefold() in about.get("omd", "").casefold()
+    return about.get("title") if "omd" in about and not is_heading else None
 
 
 def _scores(lines: list[str]) -> list[_Score]:

@@ -37,6 +37,7 @@ _RESULTS = (
     "piece source target interval share",
     "piece subject line form",
     "piece predicted probability",  # classify
+    "work movements verdict agreement",
     "piece predicted against figure",
     "label figure share_elsewhere",
     "piece distance query",  # similar

@@ -63,7 +63,7 @@ def figure(
         For an `Evaluation`: the pieces that were classified. This adds their map, and the tree of the labels' graphs.
         For `entries`, which need it: the pieces to draw them on.
     features : "first-order", "pitch" or "full", optional
-        What that map is made from, as in `style_map`.
+        Make that map with `style_map`, and not from the classifier's verdicts.
 
     Returns
     -------
@@ -239,7 +239,7 @@ def _of_evaluation(evaluation: mg.Evaluation, corpus: CorpusLike | None, feature
         return panels([matrix, by_confusion], columns=2, size=(5.4, 4.4))
 
     pieces = as_corpus(corpus)
-    places = mg.style_map(pieces) if features is None else mg.style_map(pieces, features=features)
+    places = evaluation.map() if features is None else mg.style_map(pieces, features=features)
     by_graph = partial(
         mg.plot_kinship, mg.graph_distances(pieces), "distance between degree graphs (root bits)"
     )

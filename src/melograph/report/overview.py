@@ -39,7 +39,8 @@ def sections(
             evaluation = mg.classify(with_notes, seed=seed)
             found.append(_style(with_notes, evaluation))
         except mg.MelographError as error:
-            tell(Notice("no classifier", detail=str(error)))
+            # The advice that follows is for the options of `classify`.
+            tell(Notice("no classifier", detail=str(error).partition(": ")[0]))
         else:
             verdicts = evaluation.table.select("piece", "predicted")
             table = table.join(verdicts, on="piece", how="left", maintain_order="left")
@@ -113,25 +114,26 @@ def _differences(comparison: mg.Comparison) -> Section:
 def _style(corpus: mg.Corpus, evaluation: mg.Evaluation) -> Section:
     """The classifier beside its baselines, and the kinship of the labels."""
     low, high = evaluation.interval
-    baselines = evaluation.baselines
+    baselines = evaluation.balanced_baselines
     findings = [
-        f"Held out, {evaluation.accuracy:.1%} of the pieces go to their own label "
-        f"(95% interval {low:.1%} to {high:.1%}). "
-        f"Always naming the commonest label gets {baselines['majority']:.1%}, "
+        f"Held out, a label's pieces go to it {evaluation.balanced_accuracy:.1%} of the time, on average over the labels. "
+        f"Chance gets {baselines['majority']:.1%}, "
         f"length alone {baselines['length only']:.1%}, and the first-order table {baselines['first-order']:.1%}."
     ]
+    if evaluation.confound:
+        findings.append(evaluation.confound)
     confusion = evaluation.confusion()
     by_graph = mg.graph_distances(corpus)
     by_confusion = mg.confusion_distances(confusion)
     figures: dict[str, Panel] = {
         "Confusion": partial(mg.plot_confusion, confusion),
-        "Map of the pieces": partial(mg.plot_map, mg.style_map(corpus)),
+        "Map of the pieces": partial(mg.plot_map, evaluation.map()),
         "Kinship by graph": partial(mg.plot_kinship, by_graph, "distance between degree graphs (root bits)"),
         "Kinship by confusion": partial(mg.plot_kinship, by_confusion, "distance by confusion"),
     }
     text = (
         "Five folds that keep near-duplicates and movements together. "
-        f"Balanced accuracy is {evaluation.balanced_accuracy:.1%}."
+        f"Of all the pieces, {evaluation.accuracy:.1%} go to their own label (95% interval {low:.1%} to {high:.1%})."
     )
     return Section("Style", text, findings, figures)
 

@@ -67,13 +67,15 @@ def details(corpus: mg.Corpus, model: mg.Predictor, jobs: int | None) -> list[di
     columns = {name: _by_piece(table) for name, table in tables.items()}
     home_keys = mg.tonics(corpus, names=True).select(key_name(), "tonic_source").rows()
     verdicts = mg.six_styles().predict(written)
-    styles = verdicts.select(pl.col("^p_.*$").round(DECIMALS)).rename(lambda name: name.removeprefix("p_"))
+    styles = verdicts.select(
+        pl.col("^typical_.*$").round(DECIMALS).name.map(lambda name: name.removeprefix("typical_"))
+    )
 
     views = []
     for place, piece in enumerate(corpus.pieces["piece"]):
         view: dict[str, Any] = {name: by_piece.get(piece) for name, by_piece in columns.items()}
         view["key"] = home_keys[place]
-        view["unfamiliar"] = verdicts["unfamiliar"][place]
+        view["style"] = verdicts.select("predicted", "unfamiliar", "trained_on").row(place, named=True)
         view["styles"] = styles.row(place, named=True)
         view["names"] = mg.display_names(networks[place])
         views.append(view)

@@ -37,9 +37,9 @@ def reproduce(
 
     Parameters
     ----------
-    study : "style", "information", "memory", "keys", "modes", "blind-test", "history" or "counterpoint"
+    study : "style", "information", "memory", "keys", "modes", "blind-test", "history", "counterpoint" or "attribution"
     scores : Corpus, path or table of notes, optional
-        In place of the built-in pieces. "style" and "keys" take none, and "history" needs some with dates.
+        In place of the built-in pieces. "style" and "keys" take none, and "history" and "attribution" need some.
     networks : path, optional
         For "information": the published networks, a .mat file.
     by : str, optional

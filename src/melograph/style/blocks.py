@@ -7,10 +7,10 @@ are added later.
 
 from __future__ import annotations
 
-from typing import NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 from melograph._util.errors import MelographError, check_choice
-from melograph.choices import Features, LinesName
+from melograph.choices import Features
 from melograph.features.ngrams import decode
 from melograph.features.views import VIEWS, view_named
 from melograph.features.views.view import Figures
@@ -19,11 +19,20 @@ from melograph.features.views.view import Figures
 # They hold five values of a view that has 256, and leave room to sort codes and pieces as one 64-bit number.
 CODE_BITS = 40
 
+BlockLines = Literal["melody", "parts", "ensemble"]
+
 # Views that are counted again in the top line of every part, since inner voices and basses tell styles apart too.
 _IN_EVERY_PART = {
     "interval": Figures("intervals in every part", lengths=(1, 2, 3, 4), reach=1, limit=24),
     "contour": Figures("contour in every part", lengths=(2, 3, 4), reach=1),
 }
+_IN_AN_ENSEMBLE = {
+    "length": Figures("lengths in every part", lengths=(1, 2, 3, 4, 5)),
+    "interval-length": Figures("intervals and lengths in every part", lengths=(1, 2, 3), reach=1),
+    "over-bass": Figures("every part over the bass", lengths=(1, 2, 3)),
+}
+# All the parts hold far more evidence than the melody alone. Chosen on quartets, songs and masses of other composers.
+_WEIGHT_OF_ENSEMBLE = 3.0
 # What stays the same among the variants of a tune. Single intervals are common to all tunes.
 _OF_A_TUNE = Figures("intervals", lengths=(2, 3, 4, 5), reach=1, limit=24)
 
@@ -37,8 +46,8 @@ class Block(NamedTuple):
         What results call these figures.
     view : str
         The name of a registered view.
-    lines : "melody" or "parts"
-        Whether they are counted in the melody, or in the top line of every part.
+    lines : "melody", "parts" or "ensemble"
+        Whether they are counted in the melody, in the top line of every part, or there but never in a lone line.
     length : int
         The number of values in a figure.
     reach : int
@@ -47,16 +56,19 @@ class Block(NamedTuple):
         The range of values. A figure's code is its values, less `lowest`, read as the digits of a number.
     clipped : bool
         Whether the view has values beyond the range, which count as its ends. If not, the range is its alphabet.
+    weight : float
+        The length of its family's part of a piece's vector.
     """
 
     title: str
     view: str
-    lines: LinesName
+    lines: BlockLines
     length: int
     reach: int
     lowest: int
     highest: int
     clipped: bool
+    weight: float = 1.0
 
     @property
     def n_values(self) -> int:
@@ -102,19 +114,20 @@ class FeatureSet(NamedTuple):
         return block.title, view.in_words(block.values_of(code))
 
 
-def blocks_of(view: str, figures: Figures, alphabet: range, lines: LinesName = "melody") -> list[Block]:
+def blocks_of(view: str, figures: Figures, alphabet: range, lines: BlockLines | None = None) -> list[Block]:
     """A block for each length of some figures. `alphabet` is the view's, and counts only if they have no limit."""
     values = alphabet if figures.limit is None else range(-figures.limit, figures.limit + 1)
     blocks = [
         Block(
             title=figures.title,
             view=view,
-            lines=lines,
+            lines=lines or figures.lines,
             length=length,
             reach=figures.reach,
             lowest=values.start,
             highest=values.stop - 1,
             clipped=figures.limit is not None,
+            weight=_WEIGHT_OF_ENSEMBLE if (lines or figures.lines) == "ensemble" else 1.0,
         )
         for length in sorted(set(figures.lengths))
     ]
@@ -152,6 +165,8 @@ def feature_set(name: Features) -> FeatureSet:
         blocks += blocks_of(view, figures, VIEWS[view].alphabet, "parts")
     if name == "full":
         blocks += _registered_blocks(pitch_only=False)
+        for view, figures in _IN_AN_ENSEMBLE.items():
+            blocks += blocks_of(view, figures, VIEWS[view].alphabet, "ensemble")
     return FeatureSet(name, tuple(blocks))
 
 

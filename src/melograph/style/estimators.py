@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import warnings
-from threading import Lock
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
+from scipy.sparse import csr_array
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.svm import LinearSVC
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -20,21 +18,11 @@ from melograph._util.arrays import Array
 from melograph.choices import Features
 from melograph.features.lines import melodies
 from melograph.io.inputs import CorpusLike, as_corpus
-from melograph.stats.folds import assign_folds
+from melograph.style.linear import DEFAULT_PENALTY, Learner
 from melograph.style.weighting import Counts, Weighting
 
-# The SVM's penalty on errors. With many more figures than pieces, it must be low.
-_PENALTY = 0.3
-# The SVM stops early, since only the ranking of its scores matters and they are calibrated afterwards.
-_TOLERANCE = 0.1
 # Far more than the regression takes to converge on 144 numbers.
 _MOST_ITERATIONS = 1000
-# One fold of so many is held out to find the temperature.
-_CALIBRATION_FOLDS = 3
-# Scores may be multiplied by e to these powers: from about 1/55 to 55.
-_LOG_SHARPNESS_BOUNDS = (-4, 4)
-# The SVM's solver has one random generator for the whole process, which two threads would disturb.
-_ONE_FIT_AT_A_TIME = Lock()
 
 
 class StyleFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -55,7 +43,7 @@ class StyleFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.features = features
 
     def fit(self, X: CorpusLike, y: Any = None) -> StyleFeatures:
-        """Learn which figures to keep, and how rare each is.
+        """Learn which figures there are.
 
         Parameters
         ----------
@@ -72,7 +60,8 @@ class StyleFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         >>> len(StyleFeatures("first-order").fit("corpus:kinder").weighting_.keys)
         144
         """
-        self.weighting_ = Weighting.fit(Counts.of(as_corpus(X), self.features))
+        counts = Counts.of(as_corpus(X), self.features)
+        self.weighting_ = Weighting(counts.features, counts.keys)
         return self
 
     def transform(self, X: CorpusLike) -> Any:
@@ -103,12 +92,12 @@ class StyleFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class StyleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A linear SVM whose scores become probabilities by one temperature, fitted on a held-out third.
+    """A linear classifier whose scores are calibrated on held-out pieces, with every label equally likely beforehand.
 
     Parameters
     ----------
     C : float
-        The penalty on errors; lower is smoother. By default 0.3 for the SVM, and 1 for the regression.
+        The penalty on errors; lower is smoother. By default 0.1, and 1 for the regression.
     logistic : bool
         Use the plain multinomial logistic regression of the first-order study instead.
 
@@ -131,7 +120,7 @@ class StyleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         y : array, shape (pieces,)
             The labels.
         groups : array of int, shape (pieces,), optional
-            Pieces that share a number stay on one side of the split that calibrates.
+            Pieces that share a number share a fold when it calibrates.
 
         Returns
         -------
@@ -146,11 +135,15 @@ class StyleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X, y = validate_data(self, X, y, accept_sparse="csr")
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
-        coef, intercept = self._linear(X, labels)
-        # A logistic regression gives probabilities as it is.
-        sharpness = 1.0 if self.logistic else self._held_out_sharpness(X, labels, groups)
-        self.coef_ = sharpness * coef
-        self.intercept_ = sharpness * intercept
+        if len(self.classes_) < 2:
+            raise ValueError("a classifier needs two labels, and there is only one class")
+        if self.logistic:
+            self.coef_, self.intercept_ = self._regression(X, labels)
+        else:
+            learner = Learner(csr_array(X, dtype=float), DEFAULT_PENALTY if self.C is None else self.C)
+            its_groups = np.arange(len(labels)) if groups is None else np.asarray(groups)
+            weights, self.intercept_ = learner.fit(labels, its_groups).all
+            self.coef_ = weights.T
         return self
 
     def predict_proba(self, X: Any) -> Array:
@@ -199,15 +192,10 @@ class StyleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.sparse = True
         return tags
 
-    def _linear(self, X: Any, labels: Array) -> tuple[Array, Array]:
-        """Uncalibrated weights, shape (labels, features), and intercepts, shape (labels,)."""
-        if self.logistic:
-            model = LogisticRegression(max_iter=_MOST_ITERATIONS)
-        else:
-            model = LinearSVC(C=_PENALTY, tol=_TOLERANCE, dual=True, class_weight="balanced", random_state=0)
-        if self.C is not None:
-            model.set_params(C=self.C)
-        with _ONE_FIT_AT_A_TIME, warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
+    def _regression(self, X: Any, labels: Array) -> tuple[Array, Array]:
+        """Weights, shape (labels, features), and intercepts, shape (labels,)."""
+        model = LogisticRegression(C=1.0 if self.C is None else self.C, max_iter=_MOST_ITERATIONS)
+        with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
             model.fit(X, labels)
 
         if len(model.classes_) > 2:
@@ -215,30 +203,3 @@ class StyleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         # For two labels scikit-learn gives one score, the lead of the second. Each label gets half of it.
         halves = np.array([-0.5, 0.5])
         return model.coef_ * halves[:, None], model.intercept_ * halves
-
-    def _held_out_sharpness(self, X: Any, labels: Array, groups: Array | None) -> float:
-        """The factor that calibrates the scores of held-out pieces; 1 if there are too few to hold any out."""
-        fold = assign_folds(np.arange(len(labels)), _CALIBRATION_FOLDS, labels=labels, groups=groups)
-        # The last fold is dealt to last, so a label of one or two pieces stays in the others.
-        is_held = fold == _CALIBRATION_FOLDS - 1
-        if not is_held.any() or len(np.unique(labels[~is_held])) < len(self.classes_):
-            return 1.0
-        coef, intercept = self._linear(X[~is_held], labels[~is_held])
-        return best_sharpness(X[is_held] @ coef.T + intercept, labels[is_held])
-
-
-def best_sharpness(scores: Array, truth: Array) -> float:
-    """The factor on scores, shape (pieces, labels), with the least log loss: the inverse of the temperature.
-
-    As in Platt's scaling, a few right answers prove little: of n pieces, each is taken to be right with probability
-    (n + 1) / (n + 2).
-    """
-    n_pieces, n_labels = scores.shape
-    chance_wrong = 1 / (n_pieces + 2)
-    targets = np.full(scores.shape, chance_wrong / (n_labels - 1))
-    targets[np.arange(n_pieces), truth] = 1 - chance_wrong
-
-    def log_loss(log_sharpness: float) -> float:
-        return -float((targets * log_softmax(np.exp(log_sharpness) * scores, axis=1)).sum())
-
-    return float(np.exp(minimize_scalar(log_loss, bounds=_LOG_SHARPNESS_BOUNDS).x))

@@ -1,131 +1,37 @@
-"""Training a style model, and an evaluation of it that cannot flatter."""
+"""`classify`: an evaluation that cannot flatter."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
 from typing import get_args
 
 import numpy as np
 import polars as pl
+from scipy.special import softmax
 from threadpoolctl import threadpool_limits
 
-from melograph._util.arrays import Array
+from melograph._util.arrays import Array, cross_counts, distinct, ratio, row_keys
 from melograph._util.errors import MelographError, check_at_least, check_choice
 from melograph._util.seeds import seeds_for
 from melograph.choices import Features, Split
 from melograph.corpus.dates import with_years
+from melograph.corpus.order import label_order
 from melograph.features.duplicates import duplicate_groups
 from melograph.io.inputs import CorpusLike, as_corpus
+from melograph.notices import Notice, tell
 from melograph.stats.folds import assign_folds
-from melograph.stats.intervals import exact_interval
 from melograph.style.blocks import FIRST_ORDER, FeatureSet, feature_set
+from melograph.style.confounds import metadata_terms, strata_of
 from melograph.style.estimators import StyleClassifier
-from melograph.style.familiarity import Familiarity
-from melograph.style.model import StyleModel
-from melograph.style.training import LabelledPieces, fit_counts
+from melograph.style.evaluation import Evaluation
+from melograph.style.linear import Learner
+from melograph.style.training import LabelledPieces
 from melograph.style.weighting import Counts
 
 # The natural log of about 90 notes. Lengths are measured from it, which keeps them and their squares small.
 _USUAL_LOG_LENGTH = 4.5
 
-
-@dataclass(frozen=True, repr=False)
-class Evaluation:
-    """What `classify` found.
-
-    Attributes
-    ----------
-    table : DataFrame
-        For each `piece`, its `label`, the label `predicted` by a model that had not seen it, that one's
-        `probability`, its `fold`, and its `group` of near-duplicates and movements.
-    baselines : dict of float
-        Accuracies on the same folds: of the commonest label ("majority"), of the melody's length alone ("length
-        only"), and of the 144 first-order numbers ("first-order").
-
-    Examples
-    --------
-    >>> table = pl.DataFrame({"label": ["a", "a", "a", "b"], "predicted": ["a", "a", "a", "a"]})
-    >>> result = Evaluation(table, baselines={})
-    >>> result.accuracy, result.balanced_accuracy
-    (0.75, 0.5)
-    """
-
-    table: pl.DataFrame
-    baselines: dict[str, float]
-
-    def __repr__(self) -> str:
-        low, high = self.interval
-        others = ", ".join(f"{name} {value:.1%}" for name, value in self.baselines.items())
-        return (
-            f"Accuracy {self.accuracy:.1%} (95% interval {low:.1%} to {high:.1%}) on {self.table.height:,} pieces; "
-            f"balanced {self.balanced_accuracy:.1%}.\nBaselines: {others}."
-        )
-
-    @property
-    def _is_right(self) -> Array:
-        return (self.table["label"] == self.table["predicted"]).to_numpy()
-
-    @property
-    def accuracy(self) -> float:
-        """The share of the pieces that were attributed rightly."""
-        return float(self._is_right.mean())
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        """An exact 95% binomial interval, widened where the pieces of a group are right or wrong together.
-
-        The number of pieces is divided by the design effect: the variance of the accuracy with groups as the units,
-        over that with pieces as the units. It is never narrowed. A few errors cannot show how alike a group's pieces
-        are, so both variances take in one more group that is wrong as a whole. With no error, a group is one piece.
-        """
-        residuals = self._is_right - self.accuracy
-        variance_by_piece = (residuals**2).sum()
-        variance_by_group = (np.bincount(self.table["group"], residuals) ** 2).sum()
-        group_sizes = np.bincount(self.table["group"])
-        usual_group = (group_sizes**2).sum() / len(residuals)
-        design_effect = (variance_by_group + usual_group**2) / (variance_by_piece + usual_group)
-        n_independent = len(residuals) / max(design_effect, 1)
-        return exact_interval(self.accuracy * n_independent, n_independent)
-
-    @property
-    def balanced_accuracy(self) -> float:
-        """The mean of the labels' recalls, in which a rare label counts as much as a common one."""
-        return float(self.recall()["recall"].to_numpy().mean())
-
-    def recall(self) -> pl.DataFrame:
-        """How well each label is recognised.
-
-        Returns
-        -------
-        DataFrame
-            For each `label`, its number of `pieces`, and as `recall` the share of them attributed to it.
-
-        Examples
-        --------
-        >>> table = pl.DataFrame({"label": ["a", "a", "b"], "predicted": ["a", "b", "b"]})
-        >>> Evaluation(table, baselines={}).recall().rows()
-        [('a', 2, 0.5), ('b', 1, 1.0)]
-        """
-        is_right = pl.col("label") == pl.col("predicted")
-        return self.table.group_by("label").agg(pieces=pl.len(), recall=is_right.mean()).sort("label")
-
-    def confusion(self) -> pl.DataFrame:
-        """What each label is taken for.
-
-        Returns
-        -------
-        DataFrame
-            A row for each `true label`, and a column for each label with the share of its pieces that went there.
-
-        Examples
-        --------
-        >>> table = pl.DataFrame({"label": ["a", "a", "b"], "predicted": ["a", "b", "b"]})
-        >>> Evaluation(table, baselines={}).confusion().rows()
-        [('a', 0.5, 0.5), ('b', 0.0, 1.0)]
-        """
-        names = self.table["label"].unique().sort()
-        shares = [(pl.col("predicted") == name).mean().alias(name) for name in names]
-        return self.table.group_by(pl.col("label").alias("true label")).agg(shares).sort("true label")
+# From the rows to train on, the rows to test, and the labels and groups of the first, to the probabilities of the second.
+Guesser = Callable[[Array, Array, Array, Array], Array]
 
 
 def classify(
@@ -134,6 +40,8 @@ def classify(
     features: Features = "full",
     split: Split = "grouped",
     folds: int = 5,
+    within: str | None = None,
+    permutations: int = 0,
     seed: int = 0,
 ) -> Evaluation:
     """Attribute each labelled piece with a model fitted on the other folds.
@@ -145,11 +53,16 @@ def classify(
         another column, or by openings alone, pass `corpus.labelled_by(column)` or `openings(corpus, notes)`.
     features : "full", "pitch" or "first-order"
         "first-order" is the melody's 12 x 12 table under logistic regression. "pitch" is the figures of the pitches
-        of the melody and of each part. "full" adds relative rhythm and the interval over the bass.
+        of the melody and of each part. "full" adds rhythm, and the harmony, counterpoint and texture of the parts.
     split : "grouped" or "random"
         "grouped" keeps near-duplicates and the movements of a work in one fold.
     folds : int
-        At least 2. Every label needs so many unrelated pieces.
+        At least 2. A label with fewer unrelated pieces is left out, with a message.
+    within : str, optional
+        Columns of the pieces, such as "genre" or "enc,parts". Pieces are then trained on and tested only among those
+        that agree in them. "parts" is the number of parts.
+    permutations : int
+        How often to shuffle the labels among the groups and do it all again, for `Evaluation.p`.
     seed : int
         Decides which pieces share a fold.
 
@@ -166,138 +79,150 @@ def classify(
     chosen = feature_set(features)
     check_choice("split", split, get_args(Split))
     check_at_least("`folds`", folds, 2)
-    pieces = LabelledPieces.of(as_corpus(corpus))
-    labels = pieces.labels
-    table = pieces.melodies.corpus.pieces.select("piece", "label")
+    check_at_least("`permutations`", permutations, 0)
+    corpus = as_corpus(corpus)
+    pieces = LabelledPieces.of(corpus)
+    groups = duplicate_groups(pieces.melodies) if split == "grouped" else np.arange(len(pieces.labels))
+    strata = strata_of(pieces.melodies.corpus, within)
+    is_kept = _testable(pieces, groups, strata, folds)
+    pieces = pieces.only(is_kept)
+    about = pieces.melodies.corpus.pieces
+    turns = seeds_for(seed, about["piece"], "folds")
+    trial = _Trial.dealt(pieces.labels, distinct(groups[is_kept])[1], strata[is_kept], turns, folds)
 
-    groups = duplicate_groups(pieces.melodies) if split == "grouped" else np.arange(len(labels))
-    _check_enough(pieces, groups, folds)
-    fold = assign_folds(seeds_for(seed, table["piece"], "folds"), folds, labels=labels, groups=groups)
+    # On one thread, sums are taken in one order on every machine.
+    with threadpool_limits(1):
+        guesser = _guesser(pieces, chosen)
+        probabilities = trial.held_out(guesser)
+        metadata, baselines, balanced_baselines = _baselines(pieces, trial)
+        rng = np.random.default_rng(seed)
+        shuffles = (trial.shuffled(rng, turns, folds) for _ in range(permutations))
+        shuffled = [one.balanced_accuracy(one.held_out(guesser)) for one in shuffles]
 
-    probabilities = _held_out(pieces, chosen, groups, fold)
-    first_order = probabilities if chosen.is_first_order else _held_out(pieces, FIRST_ORDER, groups, fold)
-    baselines = {
-        "majority": float(np.bincount(labels).max() / len(labels)),
-        "length only": float(np.mean(_held_out_by_length(pieces, fold) == labels)),
-        "first-order": float(np.mean(first_order.argmax(axis=1) == labels)),
-    }
-    table = table.with_columns(
+    table = about.select("piece", "label").with_columns(
         predicted=pl.Series(pieces.names)[probabilities.argmax(axis=1)],
         probability=probabilities.max(axis=1),
-        fold=fold,
-        group=groups,
+        fold=trial.fold,
+        group=trial.groups,
+        **{f"p_{name}": probabilities[:, place] for place, name in enumerate(pieces.names)},
     )
-    return Evaluation(
-        with_years(table[np.argsort(pieces.input_rows)], pieces.melodies.corpus.pieces), baselines
-    )
+    table = with_years(table[np.argsort(pieces.input_rows)], about)
+    order = [str(name) for name in label_order(about)]
+    return Evaluation(table, baselines, balanced_baselines, metadata, shuffled, order)
 
 
-def _check_enough(pieces: LabelledPieces, groups: Array, folds: int) -> None:
-    """Refuse a label that cannot be in every fold, and say what would work."""
-    for place, name in enumerate(pieces.names):
-        own_groups = groups[pieces.labels == place]
-        n_pieces = len(own_groups)
-        n_unrelated = len(np.unique(own_groups))
-        if n_unrelated >= folds:
-            continue
+def _testable(pieces: LabelledPieces, groups: Array, strata: Array, folds: int) -> Array:
+    """Which pieces have a label that can be in every fold of their stratum, beside another such."""
+    table = pl.DataFrame({"label": pieces.labels, "group": groups, "stratum": strata})
+    table = table.with_columns(unrelated=pl.col("group").n_unique().over("stratum", "label"))
+    is_enough = pl.col("unrelated") >= folds
+    n_rivals = pl.col("label").filter(is_enough).n_unique().over("stratum")
+    is_kept = table.select(is_enough & (n_rivals >= 2)).to_series().to_numpy()
 
-        found = f"{n_pieces} piece(s)"
-        if n_unrelated < n_pieces:
-            found += f" but only {n_unrelated} unrelated works or tunes"
-        remedies = []
-        if n_unrelated > 1:
-            remedies.append(f"use `folds={n_unrelated}`")
-        if n_pieces >= folds:
+    if strata.any():
+        if not is_kept.any():
+            raise MelographError(
+                f"no pieces that agree in `within` have two labels with {folds} unrelated works or tunes each"
+            )
+        tell(Notice("small strata", count=int((~is_kept).sum())))
+        return is_kept
+
+    sizes = table.group_by("label").agg(pl.len(), pl.first("unrelated")).sort("label")
+    small = [
+        f"{pieces.names[label]!r} has {n_pieces} piece(s)"
+        + (f" but only {n_unrelated} unrelated works or tunes" if n_unrelated < n_pieces else "")
+        for label, n_pieces, n_unrelated in sizes.filter(~is_enough).iter_rows()
+    ]
+    if not is_kept.any():
+        # The second largest label says how many folds there can be.
+        most_folds = sizes["unrelated"].sort()[-2]
+        remedies = [f"use `folds={most_folds}`"] if most_folds > 1 else []
+        if sizes["len"].sort()[-2] >= folds:
             remedies.append("use `split=random`")
-        remedies += ["add pieces", "or leave it out"]
-        raise MelographError(f"label {name!r} has {found}, too few for {folds} folds: {', '.join(remedies)}")
+        advice = " or ".join([*remedies, "add pieces"])
+        raise MelographError(f"label {small[0]}, too few for {folds} folds: {advice}")
+    if small:
+        tell(Notice("small labels", detail="; ".join(small)))
+    return is_kept
 
 
-def _splits(fold: Array) -> Iterator[tuple[Array, Array]]:
-    """For each fold, the pieces to train on and its own."""
-    for number in np.unique(fold):
-        yield np.flatnonzero(fold != number), np.flatnonzero(fold == number)
+@dataclass(frozen=True)
+class _Trial:
+    """One labelling of the pieces, dealt into folds. Each array has a value for each piece."""
+
+    labels: Array
+    groups: Array
+    strata: Array
+    fold: Array
+
+    @classmethod
+    def dealt(cls, labels: Array, groups: Array, strata: Array, turns: Array, folds: int) -> "_Trial":
+        kinds = distinct(row_keys(strata, labels))[1]
+        return cls(labels, groups, strata, assign_folds(turns, folds, labels=kinds, groups=groups))
+
+    def shuffled(self, rng: np.random.Generator, turns: Array, folds: int) -> "_Trial":
+        """With the labels passed round among the groups of each stratum."""
+        _, first, unit = np.unique(row_keys(self.strata, self.groups), return_index=True, return_inverse=True)
+        donors = first[np.lexsort((rng.random(len(first)), self.strata[first]))]
+        return self.dealt(self.labels[donors][unit], self.groups, self.strata, turns, folds)
+
+    def splits(self) -> Iterator[tuple[Array, Array]]:
+        """For each fold of each stratum, the pieces to train on and its own."""
+        for stratum, number in np.unique(np.column_stack((self.strata, self.fold)), axis=0):
+            is_near = self.strata == stratum
+            yield (
+                np.flatnonzero(is_near & (self.fold != number)),
+                np.flatnonzero(is_near & (self.fold == number)),
+            )
+
+    def held_out(self, guesser: Guesser) -> Array:
+        """Shape (pieces, labels): each piece's probabilities under a model fitted on the other folds."""
+        probabilities = np.zeros((len(self.labels), self.labels.max() + 1))
+        for train, test in self.splits():
+            present, labels = np.unique(self.labels[train], return_inverse=True)
+            guesses = guesser(train, test, labels, self.groups[train]) if len(present) > 1 else 1
+            probabilities[np.ix_(test, present)] = guesses
+        return probabilities
+
+    def balanced_accuracy(self, scores: Array) -> float:
+        is_right = scores.argmax(axis=1) == self.labels
+        return float(np.mean([is_right[self.labels == label].mean() for label in np.unique(self.labels)]))
 
 
-def _held_out(pieces: LabelledPieces, features: FeatureSet, groups: Array, fold: Array) -> Array:
-    """Shape (pieces, labels): each piece's probabilities under a model fitted on the other folds."""
-    counts = Counts.from_melodies(pieces.melodies, features)
-    probabilities = np.zeros((len(pieces.labels), len(pieces.names)))
-    for train, test in _splits(fold):
-        weighting, classifier = fit_counts(counts[train], pieces.labels[train], groups[train])
-        vectors = weighting.vectors(counts[test])
-        probabilities[np.ix_(test, classifier.classes_)] = classifier.predict_proba(vectors)
-    return probabilities
+def _guesser(pieces: LabelledPieces, features: FeatureSet) -> Guesser:
+    vectors = Counts.from_melodies(pieces.melodies, features).vectors().matrix
+    if features.is_first_order:
+        return _regression(vectors)
+    learner = Learner(vectors)
+    return lambda train, test, labels, groups: softmax(learner.log_odds(train, test, labels, groups), axis=1)
 
 
-def _held_out_by_length(pieces: LabelledPieces, fold: Array) -> Array:
-    """Each piece's label as a logistic regression on the number of melody notes guesses it, from the other folds."""
+def _regression(terms: Array) -> Guesser:
+    def guess(train: Array, test: Array, labels: Array, _: Array) -> Array:
+        return StyleClassifier(logistic=True).fit(terms[train], labels).predict_proba(terms[test])
+
+    return guess
+
+
+def _baselines(pieces: LabelledPieces, trial: _Trial) -> tuple[list[str], dict[str, float], dict[str, float]]:
+    """The metadata at hand, and the accuracy and the balanced accuracy of each baseline."""
     log_length = np.log(np.diff(pieces.melodies.offsets)) - _USUAL_LOG_LENGTH
     # The square lets a label of middling lengths win somewhere.
-    terms = np.column_stack((log_length, log_length**2))
-    guesses = np.zeros_like(pieces.labels)
-    with threadpool_limits(1):
-        for train, test in _splits(fold):
-            regression = StyleClassifier(logistic=True).fit(terms[train], pieces.labels[train])
-            guesses[test] = regression.predict(terms[test])
-    return guesses
+    guessers = {
+        "length only": _regression(np.column_stack((log_length, log_length**2))),
+        "first-order": _guesser(pieces, FIRST_ORDER),
+    }
+    metadata, terms = metadata_terms(pieces.melodies.corpus.pieces)
+    if metadata:
+        guessers["metadata"] = _regression(terms)
 
-
-def train_style(corpus: CorpusLike, *, features: Features = "full") -> StyleModel:
-    """Fit a model on all the labelled pieces.
-
-    Parameters
-    ----------
-    corpus : Corpus, path or table of notes
-        With at least two labels. Its order does not matter.
-    features : "full", "pitch" or "first-order"
-        As for `classify`.
-
-    Returns
-    -------
-    StyleModel
-
-    Examples
-    --------
-    >>> songs = as_corpus("corpus:kinder")[:6].with_columns(label=pl.Series(["odd", "even"] * 3))
-    >>> train_style(songs).labels
-    ['even', 'odd']
-    """
-    chosen = feature_set(features)
-    pieces = LabelledPieces.of(as_corpus(corpus))
-    counts = Counts.from_melodies(pieces.melodies, chosen)
-    weighting, classifier = fit_counts(counts, pieces.labels, duplicate_groups(pieces.melodies))
-
-    is_member = pieces.labels == np.arange(len(pieces.names))[:, None]
-    has_figure = counts.under(weighting.keys) > 0
-    shares = (is_member / is_member.sum(axis=1, keepdims=True)) @ has_figure
-    return StyleModel(
-        labels=pieces.names,
-        weighting=weighting,
-        coef=classifier.coef_,
-        intercept=classifier.intercept_,
-        # Three digits are enough to show, and make a much smaller file.
-        shares=shares.astype(np.float16).astype(np.float32),
-        familiarity=Familiarity.fit(pieces.melodies, pieces.labels),
-    )
-
-
-@cache
-def six_styles(features: Features = "full") -> StyleModel:
-    """A model of the built-in styles, fitted on `corpus:six` when first asked for, which takes some seconds.
-
-    Parameters
-    ----------
-    features : "full", "pitch" or "first-order"
-        As for `classify`.
-
-    Returns
-    -------
-    StyleModel
-
-    Examples
-    --------
-    >>> six_styles().labels  # doctest: +SKIP
-    ['bach', 'essen', 'monteverdi', 'palestrina', 'ryans', 'trecento']
-    """
-    return train_style("corpus:six", features=features)
+    shares = trial.held_out(lambda train, test, labels, groups: np.bincount(labels) / len(labels))
+    in_stratum = cross_counts(trial.strata, trial.labels, (trial.strata.max() + 1, len(pieces.names)))
+    plain = {"majority": float(in_stratum.max(axis=1).sum() / len(trial.labels))}
+    # The best that can be done from the stratum alone, which without strata is 1 over the number of labels.
+    balanced = {"majority": trial.balanced_accuracy((in_stratum / in_stratum.sum(axis=0))[trial.strata])}
+    for name, guesser in guessers.items():
+        probabilities = trial.held_out(guesser)
+        plain[name] = float(np.mean(probabilities.argmax(axis=1) == trial.labels))
+        balanced[name] = trial.balanced_accuracy(ratio(probabilities, shares, 0))
+    return metadata, plain, balanced

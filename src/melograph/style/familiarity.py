@@ -1,4 +1,4 @@
-"""Whether a melody is like any that a model was trained on, judged by its pairs of successive intervals."""
+"""How models of versions 1 and 2 judge a melody unfamiliar: by its pairs of successive intervals."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from melograph._util.arrays import Array, cross_counts, distinct, ratio, row_keys
+from melograph._util.arrays import Array, ratio
 from melograph.features.lines import Lines
 from melograph.style.blocks import Block
 from melograph.style.figures import find_figures
@@ -16,10 +16,6 @@ _PAIRS = Block(
     "interval pairs", "interval", "melody", length=2, reach=1, lowest=-12, highest=12, clipped=True
 )
 N_PAIRS = _PAIRS.n_values**_PAIRS.length
-# Added to every count, so that a pair which a label never has costs many bits but not infinitely many.
-_PSEUDOCOUNT = 0.1
-# The share of the training pieces that would themselves be called unfamiliar.
-_STRANGEST_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -36,25 +32,6 @@ class Familiarity:
 
     pair_bits: Array
     strange_bits: float
-
-    @classmethod
-    def fit(cls, melodies: Lines, labels: Array) -> Familiarity:
-        """From melodies of at least three notes, and each one's label, from 0."""
-        (found,) = find_figures(melodies, [_PAIRS])
-        pairs = found.codes
-        owners = found.owners
-        counts = cross_counts(labels[owners], pairs, (labels.max() + 1, N_PAIRS)) + _PSEUDOCOUNT
-        totals = counts.sum(axis=1)
-
-        # A piece is scored without its own counts, as a new one would be.
-        _, pair_in_piece = distinct(row_keys(owners, pairs))
-        own_counts = np.bincount(pair_in_piece)[pair_in_piece]
-        own_totals = np.bincount(owners)
-        held_out = (counts[labels[owners], pairs] - own_counts) / (totals[labels] - own_totals)[owners]
-        mean_bits = np.bincount(owners, -np.log2(held_out)) / own_totals
-
-        pair_bits = -np.log2(counts / totals[:, None])
-        return cls(pair_bits, float(np.quantile(mean_bits, 1 - _STRANGEST_SHARE)))
 
     def least_bits(self, melodies: Lines) -> Array:
         """Each melody's mean bits a pair, under the label that suits it best. NaN if it has no pair."""

@@ -9,7 +9,8 @@ from scipy.sparse import csc_array
 
 from melograph._util.arrays import Array, changes
 from melograph._util.errors import MelographError
-from melograph.features.lines import Lines, lines_named
+from melograph.corpus.corpus import Corpus
+from melograph.features.lines import Lines, parts
 from melograph.features.ngrams import NO_RUN, growing_codes
 from melograph.features.views import UNDEFINED, view_named
 from melograph.style.blocks import CODE_BITS, Block
@@ -45,10 +46,17 @@ class Occurrences(NamedTuple):
 def find_figures(melodies: Lines, blocks: Sequence[Block]) -> Iterator[Occurrences]:
     """The occurrences of each block in turn. The blocks of a family must lie together, shortest first."""
     known_lines = {"melody": melodies}
+    known_events: dict[object, Lines] = {}
     for family, members in groupby(blocks, key=lambda block: block.family):
         if family.lines not in known_lines:
-            known_lines[family.lines] = lines_named(melodies.corpus, family.lines).tops()
-        events = view_named(family.view).events(known_lines[family.lines])
+            known_lines[family.lines] = _top_lines(melodies.corpus, family.lines)
+        view = view_named(family.view)
+        # Several views name the same events, which may be costly to find.
+        source = (family.lines, view.events)
+        if source not in known_events:
+            lines = known_lines[family.lines]
+            known_events[source] = view.events(lines) if len(lines) else lines
+        events = known_events[source]
 
         lengths = [block.length for block in members]
         growing = growing_codes(_digits(events, family), events.new_line, family.n_values)
@@ -57,6 +65,17 @@ def find_figures(melodies: Lines, blocks: Sequence[Block]) -> Iterator[Occurrenc
             if length in lengths:
                 ends = np.flatnonzero(codes != NO_RUN)
                 yield Occurrences(events, ends, codes[ends])
+
+
+def _top_lines(corpus: Corpus, name: str) -> Lines:
+    """The top line of every part; for "ensemble", only in the pieces that have chords or several parts."""
+    lines = parts(corpus)
+    tops = lines.tops()
+    if name != "ensemble":
+        return tops
+    is_more = (lines.numbers > 0) | ~lines.new_step
+    is_ensemble = np.bincount(lines.owners, is_more, len(corpus)) > 0
+    return tops.filter(is_ensemble[tops.owners])
 
 
 def _digits(events: Lines, block: Block) -> Array:

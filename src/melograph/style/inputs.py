@@ -8,6 +8,7 @@ from melograph._util.errors import UsageError, check_choice, check_settled
 from melograph._util.files import PathLike
 from melograph.choices import Features
 from melograph.style.model import StyleModel
+from melograph.style.training import six_styles
 
 StyleModelLike: TypeAlias = "StyleModel | PathLike"
 _BUILT_IN_NAMES = ("six", "corpus:six")
@@ -43,9 +44,6 @@ def as_style_model(model: StyleModelLike, features: Features | None = None) -> S
     if features is not None:
         check_choice("features", features, get_args(Features))
     if is_built_in(model):
-        # Only training needs scikit-learn, which is slow to load.
-        from melograph.style.evaluate import six_styles
-
         return six_styles(features or "full")
 
     if not isinstance(model, StyleModel | str | os.PathLike):

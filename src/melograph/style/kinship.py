@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, svds
 from scipy.spatial.distance import pdist, squareform
 
-from melograph._util.arrays import Array, ratio
+from melograph._util.arrays import Array, owners_of
 from melograph._util.errors import MelographError, UsageError, check_at_least
 from melograph._util.frames import Frame, as_polars
 from melograph.choices import Features
@@ -17,6 +17,7 @@ from melograph.graphs.build import graph
 from melograph.io.inputs import CorpusLike, as_corpus
 from melograph.notices import Notice, tell
 from melograph.style.blocks import TUNE, feature_set
+from melograph.style.products import product_rows
 from melograph.style.weighting import Counts, Weighting
 
 # Distances are rounded so far, so that copies are at exactly 0 and equal distances tie.
@@ -68,22 +69,33 @@ def similar(
     counts = Counts.from_melodies(melodies(Corpus.concat([candidates, queries])), chosen)
     vectors = Weighting.fit(counts, least=1).vectors(counts)
     lengths = np.sqrt(vectors.power(2).sum(axis=1))
+    vectors.data = vectors.data / lengths[owners_of(vectors.indptr)]
 
-    tables = []
-    for row, name in enumerate(queries.pieces["piece"], start=len(candidates)):
-        if not lengths[row]:
-            tell(Notice("too short to compare", name))
-            continue
-        cosines = ratio(vectors @ vectors[[row]].toarray()[0], lengths * lengths[row], 0)
-        distances = np.maximum(1 - cosines[: len(candidates)], 0).round(_DECIMALS)
-        nearest = np.argsort(distances, kind="stable")[:count]
-        neighbours = candidates.pieces[nearest].select(
-            "piece", distance=distances[nearest], label="label", title="title", query=pl.lit(name)
-        )
-        tables.append(neighbours)
-    if not tables:
+    is_long = lengths[len(candidates) :] > 0
+    for name in queries.pieces["piece"].filter(~is_long):
+        tell(Notice("too short to compare", name))
+    if not is_long.any():
         raise MelographError("no piece is long enough to look for")
-    return pl.concat(tables)
+
+    rows = product_rows(vectors[len(candidates) + np.flatnonzero(is_long)], vectors[: len(candidates)])
+    nearest, distances = zip(*(_nearest(cosines, count) for some in rows for cosines in some), strict=True)
+    names = queries.pieces["piece"].filter(is_long)
+    return candidates.pieces.select("piece", "label", "title")[np.concatenate(nearest)].select(
+        "piece",
+        distance=np.concatenate(distances),
+        label="label",
+        title="title",
+        query=names[np.repeat(np.arange(len(names)), len(nearest[0]))],
+    )
+
+
+def _nearest(cosines: Array, count: int) -> tuple[Array, Array]:
+    """The places of the greatest cosines, with ties in order of place, and their distances."""
+    least = np.partition(cosines, -count)[-count] if count < len(cosines) else -np.inf
+    shortlist = np.flatnonzero(cosines >= least - 10.0**-_DECIMALS)
+    distances = np.maximum(1 - cosines[shortlist], 0).round(_DECIMALS)
+    order = np.argsort(distances, kind="stable")[:count]
+    return shortlist[order], distances[order]
 
 
 def _distance_table(labels: list[str], distances: Array) -> pl.DataFrame:
@@ -186,7 +198,7 @@ def style_map(corpus: CorpusLike, *, features: Features = "full") -> pl.DataFram
     corpus = as_corpus(corpus)
     # The solver's path, and with it the sign of each axis, follows the order of the rows.
     counts = Counts.from_melodies(melodies(corpus.in_id_order()), chosen)
-    vectors = Weighting.fit(counts).vectors(counts)
+    vectors = counts.vectors().under(counts.shared_keys()).astype(float)
     if min(vectors.shape) < _LEAST_TO_MAP:
         raise MelographError("a map needs three pieces")
 

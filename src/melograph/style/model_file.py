@@ -1,28 +1,26 @@
 """How a saved style model names its features.
 
-Version 2 lists its blocks in the header. Version 1 gave only a name such as "full", which stood for a fixed list.
+From version 2 on, a file lists its blocks in the header. Version 1 gave only a name such as "full", which stood for a fixed list.
 """
 
 from itertools import pairwise
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from melograph._util.arrays import Array
 from melograph._util.errors import ReadError
-from melograph.choices import LinesName
-from melograph.features.lines import LINES
 from melograph.features.ngrams import decode
 from melograph.features.views import VIEWS
 from melograph.features.views.view import Figures
-from melograph.style.blocks import CODE_BITS, FIRST_ORDER, Block, FeatureSet, blocks_of
+from melograph.style.blocks import CODE_BITS, FIRST_ORDER, Block, BlockLines, FeatureSet, blocks_of
 
 KIND = "style"
-VERSION = 2
+VERSION = 3
 
 # What version 1 counted, in its order. These lists describe files that exist, so they never change.
 _ANY_INTERVAL = range(-127, 128)
-_V1_PITCH: list[tuple[str, Figures, range, LinesName]] = [
+_V1_PITCH: list[tuple[str, Figures, range, BlockLines]] = [
     ("interval", Figures("intervals", (1, 2, 3, 4, 5), 1, 24), _ANY_INTERVAL, "melody"),
     ("scale-step", Figures("scale steps", (1, 2, 3, 4)), range(12), "melody"),
     ("from-last", Figures("degrees from the last note", (1, 2, 3), 0, 24), _ANY_INTERVAL, "melody"),
@@ -36,7 +34,7 @@ _V1_PITCH: list[tuple[str, Figures, range, LinesName]] = [
     ("interval", Figures("intervals in every part", (1, 2, 3, 4), 1, 24), _ANY_INTERVAL, "parts"),
     ("contour", Figures("contour in every part", (2, 3, 4), 1), range(7), "parts"),
 ]
-_V1_OTHERS: list[tuple[str, Figures, range, LinesName]] = [
+_V1_OTHERS: list[tuple[str, Figures, range, BlockLines]] = [
     ("length", Figures("lengths", (1, 2, 3, 4, 5)), range(-7, 8), "melody"),
     ("interval-length", Figures("intervals with changes of length", (1, 2), 1), range(225), "melody"),
     ("contour-length", Figures("contour with lengths", (1, 2, 3), 1), range(105), "melody"),
@@ -92,7 +90,7 @@ def _check_computable(block: Block) -> None:
     advice = "use the melograph that saved it, or train it again"
     if block.view not in VIEWS:
         raise ReadError(f"it uses the view {block.view!r}, which this release lacks; {advice}")
-    if block.lines not in LINES:
+    if block.lines not in get_args(BlockLines):
         raise ReadError(f"it uses the lines {block.lines!r}, which this release lacks; {advice}")
     if not block.clipped and VIEWS[block.view].alphabet != range(block.lowest, block.highest + 1):
         raise ReadError(f"the view {block.view!r} has other values than when it was saved; {advice}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 import polars as pl
 
@@ -14,11 +14,11 @@ from melograph.choices import Features, Split
 from melograph.corpus.corpus import Corpus
 from melograph.features.lines import openings
 from melograph.io.inputs import CorpusLike, as_corpus
+from melograph.style.evaluation import Evaluation
 from melograph.style.inputs import StyleModelLike, as_style_model, is_built_in
 from melograph.style.model import StyleModel
-
-if TYPE_CHECKING:  # only training needs scikit-learn, which is slow to load
-    from melograph.style.evaluate import Evaluation
+from melograph.style.training import train_style
+from melograph.style.verdicts import work_verdicts
 
 
 class StyleResult(NamedTuple):
@@ -59,12 +59,16 @@ class StyleTask:
     ----------
     model : StyleModel, path or "six", optional
     why : bool
-    features, split, folds, seed : optional
+    features, split, folds, within, permutations, seed : optional
         As for `classify`. A saved model is refused if it has other `features`.
     save : path, optional
         Also fit a model on every piece, and save it there.
     first : int, optional
         Use only so many melody notes of each piece.
+    by : "work", optional
+        Give the table of `work_verdicts`.
+    window : float, optional
+        As for `StyleModel.predict`.
     label_from : str, optional
         Take the labels from this column of the pieces.
 
@@ -84,6 +88,10 @@ class StyleTask:
     save: PathLike | None = None
     first: int | None = None
     label_from: str | None = None
+    within: str | None = None
+    permutations: int | None = None
+    by: str | None = None
+    window: float | None = None
 
     def __post_init__(self) -> None:
         if self.features is not None:
@@ -94,6 +102,17 @@ class StyleTask:
             check_at_least("`folds`", self.folds, 2)
         if self.first is not None:
             check_at_least("`first`", self.first, 2)
+        if self.permutations is not None:
+            check_at_least("`permutations`", self.permutations, 1)
+        if self.by is not None:
+            check_choice("by", self.by, ["work"])
+            refuse("judges parts of pieces, so it does not go with `by`", window=self.window)
+        if self.window is not None:
+            check_at_least("`window`", self.window, 1)
+        if self.model is None:
+            refuse("needs a `model`", window=self.window)
+        if self.why:
+            refuse("gives verdicts, so it does not go with `why`", by=self.by, window=self.window)
 
         if not self.cross_validates:
             other = "`why`" if self.model is None else "`model`"
@@ -118,9 +137,13 @@ class StyleTask:
         is_saved = self.model is not None and not (
             isinstance(self.model, StyleModel) or is_built_in(self.model)
         )
-        if is_saved and not self.why and self.first is None and self.label_from is None:
+        others = (self.first, self.label_from, self.by, self.window)
+        if is_saved and not self.why and all(option is None for option in others):
             return True
-        refuse("needs a saved `model`, and no `why`, `first` or `label_from`", scheduler=scheduler)
+        refuse(
+            "needs a saved `model`, and no `why`, `first`, `label_from`, `by` or `window`",
+            scheduler=scheduler,
+        )
         return False
 
     def run(self, corpus: CorpusLike) -> StyleResult:
@@ -133,12 +156,18 @@ class StyleTask:
 
         model = self._given_model
         if model is not None:
-            table = model.explain(corpus) if self.why else model.predict(corpus)
-            return StyleResult(table, corpus, model, None)
+            table = model.explain(corpus) if self.why else model.predict(corpus, window=self.window)
+            return StyleResult(self._by_work(table, corpus), corpus, model, None)
         if self.why:
             model = self._trained(corpus)
-            return StyleResult(model.markers(), corpus, model, None)
+            return StyleResult(model.markers(corpus=corpus), corpus, model, None)
+        if self.save is not None and corpus.pieces["label"].drop_nulls().n_unique() == 1:
+            # One author cannot be cross-validated against others, but each piece can be set against the rest.
+            refuse("needs two labels", **self._fold_options())
+            model = self._trained(corpus)
+            return StyleResult(self._by_work(model.predict(corpus), corpus), corpus, model, None)
 
+        # Only the baselines need scikit-learn, which is slow to load.
         from melograph.style.evaluate import classify
 
         evaluation = classify(
@@ -146,21 +175,27 @@ class StyleTask:
         )
         if self.save is not None:
             model = self._trained(corpus)
-        return StyleResult(evaluation.table, corpus, model, evaluation)
+        return StyleResult(self._by_work(evaluation.table, corpus), corpus, model, evaluation)
+
+    def _by_work(self, verdicts: pl.DataFrame, corpus: Corpus) -> pl.DataFrame:
+        return verdicts if self.by is None else work_verdicts(verdicts, corpus)
 
     @cached_property
     def _given_model(self) -> StyleModel | None:
         return None if self.model is None else as_style_model(self.model, self.features)
 
     def _fold_options(self) -> dict[str, Any]:
-        """Those of `split` and `folds` that were given."""
-        options = {"split": self.split, "folds": self.folds}
+        """Those of the options of cross-validation that were given."""
+        options = {
+            "split": self.split,
+            "folds": self.folds,
+            "within": self.within,
+            "permutations": self.permutations,
+        }
         return {name: value for name, value in options.items() if value is not None}
 
     def _trained(self, corpus: Corpus) -> StyleModel:
         """A model of all the pieces, saved if that was asked."""
-        from melograph.style.evaluate import train_style
-
         model = train_style(corpus, features=self.features or "full")
         if self.save is not None:
             model.save(self.save)

@@ -1,8 +1,9 @@
-"""The pieces that a style model can learn from, and one fit of it."""
+"""The pieces that a style model can learn from, and its training."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
@@ -10,15 +11,23 @@ from threadpoolctl import threadpool_limits
 
 from melograph._util.arrays import Array
 from melograph._util.errors import MelographError
+from melograph.choices import Features
 from melograph.corpus.corpus import Corpus
 from melograph.corpus.order import id_order
+from melograph.features.duplicates import duplicate_groups
 from melograph.features.lines import Lines, melodies
+from melograph.io.inputs import CorpusLike, as_corpus
 from melograph.notices import Notice, tell
-from melograph.style.estimators import StyleClassifier
+from melograph.style.blocks import feature_set
+from melograph.style.linear import Calibrated, Learner, Linear
+from melograph.style.model import StyleModel
+from melograph.style.typicality import Typicality
 from melograph.style.weighting import Counts, Weighting
 
-# Three notes make one pair of intervals, the least by which a melody can be judged familiar.
+# Three notes make one pair of intervals, the least that tells of a style.
 _LEAST_NOTES = 3
+# A larger model drops the figures that one piece alone has. In so large a corpus they have next to no say.
+_MOST_WEIGHTS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -42,8 +51,8 @@ class LabelledPieces:
     input_rows: Array
 
     @classmethod
-    def of(cls, corpus: Corpus) -> LabelledPieces:
-        """Tells of the pieces that are left out, and refuses a corpus that has under two labels."""
+    def of(cls, corpus: Corpus, least_labels: int = 2) -> LabelledPieces:
+        """Tells of the pieces that are left out, and refuses a corpus that has too few labels."""
         lines = melodies(corpus.in_id_order())
         label = lines.corpus.pieces["label"]
         is_long_enough = np.diff(lines.offsets) >= _LEAST_NOTES
@@ -52,7 +61,7 @@ class LabelledPieces:
         names = label.unique().sort().to_list()
 
         tell(Notice("too few notes", count=int((~is_long_enough).sum())))
-        if len(names) < 2:
+        if len(names) < least_labels:
             found = f"there is only one label, {names[0]!r}" if names else "no piece has a label"
             raise MelographError(
                 f"{found}. Put each label's pieces in a subfolder, or give a table as `labels`; "
@@ -67,6 +76,12 @@ class LabelledPieces:
             input_rows=id_order(corpus.pieces["piece"])[is_kept],
         )
 
+    def only(self, is_kept: Array) -> LabelledPieces:
+        """The pieces that a mask marks, with the labels that they have."""
+        present, labels = np.unique(self.labels[is_kept], return_inverse=True)
+        names = [self.names[label] for label in present]
+        return LabelledPieces(_of_pieces(self.melodies, is_kept), names, labels, self.input_rows[is_kept])
+
 
 def _of_pieces(lines: Lines, is_kept: Array) -> Lines:
     """The lines of the pieces that a mask marks, in a corpus of those pieces alone."""
@@ -78,11 +93,91 @@ def _of_pieces(lines: Lines, is_kept: Array) -> Lines:
     return Lines(lines.corpus[is_kept], rows, lines.new_line[events], lines.new_step[events])
 
 
-def fit_counts(counts: Counts, labels: Array, groups: Array) -> tuple[Weighting, StyleClassifier]:
-    """Learn the weighting and the classifier from the same pieces."""
-    weighting = Weighting.fit(counts)
-    classifier = StyleClassifier(logistic=counts.features.is_first_order)
+def train_style(corpus: CorpusLike, *, features: Features = "full") -> StyleModel:
+    """Fit a model on all the labelled pieces.
+
+    Parameters
+    ----------
+    corpus : Corpus, path or table of notes
+        Its order does not matter. A model of one label only says how typical of it a piece is.
+    features : "full", "pitch" or "first-order"
+        As for `classify`.
+
+    Returns
+    -------
+    StyleModel
+
+    Examples
+    --------
+    >>> songs = as_corpus("corpus:kinder")[:6].with_columns(label=pl.Series(["odd", "even"] * 3))
+    >>> train_style(songs).labels
+    ['even', 'odd']
+    """
+    chosen = feature_set(features)
+    pieces = LabelledPieces.of(as_corpus(corpus), least_labels=1)
+    groups = duplicate_groups(pieces.melodies)
+    counts = Counts.from_melodies(pieces.melodies, chosen)
     # On one thread, sums are taken in one order on every machine.
     with threadpool_limits(1):
-        classifier.fit(weighting.vectors(counts), labels, groups)
-    return weighting, classifier
+        fits = _fit(counts, pieces.labels, groups)
+        typicality = Typicality.fit(
+            pieces.melodies, chosen, pieces.labels, groups, partial(_held_out, fits, counts)
+        )
+    coef = fits.all.weights.T
+
+    keys = counts.keys if coef.size <= _MOST_WEIGHTS else counts.shared_keys()
+    is_member = pieces.labels == np.arange(len(pieces.names))[:, None]
+    shares = (is_member / is_member.sum(axis=1, keepdims=True)) @ (counts.under(keys) > 0)
+    return StyleModel(
+        labels=pieces.names,
+        weighting=Weighting(chosen, keys),
+        coef=coef[:, np.searchsorted(counts.keys, keys)].astype(np.float32, order="C"),
+        intercept=fits.all.intercept,
+        # Three digits are enough to show, and make a much smaller file.
+        shares=shares.astype(np.float16).astype(np.float32),
+        familiarity=typicality,
+    )
+
+
+def _fit(counts: Counts, labels: Array, groups: Array) -> Calibrated:
+    if not labels.any():
+        return Calibrated(Linear(np.zeros((len(counts.keys), 1)), np.zeros(1)), [])
+    if not counts.features.is_first_order:
+        return Learner(counts.vectors().matrix).fit(labels, groups)
+    # Imported here, since scikit-learn is slow to load.
+    from melograph.style.estimators import StyleClassifier
+
+    regression = StyleClassifier(logistic=True).fit(counts.matrix, labels)
+    return Calibrated(Linear(regression.coef_.T, regression.intercept_), [])
+
+
+def _held_out(fits: Calibrated, trained: Counts, pieces: Array, openings: Lines | None) -> Array:
+    """The scores of training pieces, or of their openings, from fits that have not seen them. NaN if there is none."""
+    counts = trained[pieces] if openings is None else Counts.from_melodies(openings, trained.features)
+    vectors = counts.vectors().under(trained.keys)
+    scores = np.full((len(pieces), len(fits.all.intercept)), np.nan)
+    for is_held, fit in fits.folds:
+        rows = np.flatnonzero(is_held[pieces])
+        scores[rows] = fit.scores(vectors[rows])
+    return scores
+
+
+@cache
+def six_styles(features: Features = "full") -> StyleModel:
+    """A model of the built-in styles, fitted on `corpus:six` when first asked for, which takes some seconds.
+
+    Parameters
+    ----------
+    features : "full", "pitch" or "first-order"
+        As for `classify`.
+
+    Returns
+    -------
+    StyleModel
+
+    Examples
+    --------
+    >>> six_styles().labels  # doctest: +SKIP
+    ['bach', 'essen', 'monteverdi', 'palestrina', 'ryans', 'trecento']
+    """
+    return train_style("corpus:six", features=features)

@@ -1,4 +1,4 @@
-"""From counts of figures to vectors: TF-IDF, with each view scaled to the same length."""
+"""From counts of figures to vectors, with each view scaled to the same length."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from melograph._util.arrays import Array, cross_counts, owners_of, ratio
+from melograph._util.arrays import Array, changes, cross_counts, ratio
 from melograph._util.errors import UsageError
 from melograph.choices import Features
 from melograph.corpus.corpus import Corpus
@@ -49,6 +49,21 @@ class Counts:
         keys, matrix = count_figures(lines, features.blocks)
         return cls(features, keys, matrix.tocsr())
 
+    def vectors(self) -> Counts:
+        """The counts as the classifier sees them. A piece's vector depends on no other piece."""
+        if self.features.is_first_order:
+            return self
+        # By its logarithm, so that a figure repeated all through a piece does not drown the rest.
+        weights = 1 + np.log(self.matrix.data)
+        return Counts(self.features, self.keys, _scaled(self.matrix, weights, self.features, self.keys))
+
+    def shared_keys(self) -> Array:
+        """The figures that two pieces have, or if there are none, those that one has."""
+        n_holders = np.bincount(self.matrix.indices, minlength=len(self.keys))
+        least = 0 if self.features.is_first_order else min(2, n_holders.max(initial=1))
+        keys: Array = self.keys[n_holders >= least]
+        return keys
+
     def __getitem__(self, pieces: Array) -> Counts:
         return Counts(self.features, self.keys, self.matrix[pieces])
 
@@ -85,13 +100,14 @@ class Weighting:
     features : FeatureSet
     keys : array of int, shape (figures,)
         Rising.
-    rarity : array of float, shape (figures,)
-        The inverse document frequency: 1 for a figure that every piece has, and more the fewer do.
+    rarity : array of float, shape (figures,), optional
+        The inverse document frequency: 1 for a figure that every piece has, and more the fewer do. It suits a search
+        for like tunes. The classifier does as well without, and takes `Counts.vectors` as they are.
     """
 
     features: FeatureSet
     keys: Array
-    rarity: Array
+    rarity: Array | None = None
 
     @classmethod
     def fit(cls, counts: Counts, least: int = 2) -> Weighting:
@@ -107,20 +123,29 @@ class Weighting:
         return cls(counts.features, counts.keys[kept], rarity)
 
     def vectors(self, counts: Counts) -> csr_array:
-        """Shape (pieces, figures). Within each family of blocks a row has length 1, or is empty."""
+        """Shape (pieces, figures). Within each family of blocks a row has a fixed length, or is empty."""
         if counts.features != self.features:
             raise UsageError("these counts are of other features than the weighting was fitted on")
+        if self.rarity is None:
+            return counts.vectors().under(self.keys)
         matrix = counts.under(self.keys)
         if self.features.is_first_order:
             return matrix
 
-        # By its logarithm, so that a figure repeated all through a piece does not drown the rest.
         weights = (1 + np.log(matrix.data)) * self.rarity[matrix.indices]
+        return _scaled(matrix, weights, self.features, self.keys)
 
-        families = list(dict.fromkeys(block.family for block in self.features.blocks))
-        family_of_block = np.array([families.index(block.family) for block in self.features.blocks])
-        family_of_column = family_of_block[self.keys >> CODE_BITS]
-        piece_and_family = owners_of(matrix.indptr) * len(families) + family_of_column[matrix.indices]
-        lengths = np.sqrt(np.bincount(piece_and_family, weights * weights))
-        matrix.data = weights / lengths[piece_and_family]
-        return matrix
+
+def _scaled(matrix: csr_array, weights: Array, features: FeatureSet, keys: Array) -> csr_array:
+    """A matrix with these values in its cells, scaled so that each family of a row has the length of its weight."""
+    families = list(dict.fromkeys(block.family for block in features.blocks))
+    family_of_block = np.array([families.index(block.family) for block in features.blocks], np.int16)
+    family = family_of_block[keys >> CODE_BITS][matrix.indices]
+    # The columns of a row rise, so the cells of each family lie together.
+    is_first = changes(family)
+    is_first[matrix.indptr[:-1][np.diff(matrix.indptr) > 0]] = True
+    starts = np.flatnonzero(is_first)
+    lengths = np.sqrt(np.add.reduceat(weights * weights, starts))
+    scales = np.array([one.weight for one in families], weights.dtype)[family[starts]] / lengths
+    values = weights * np.repeat(scales, np.diff(starts, append=len(weights)))
+    return csr_array((values, matrix.indices, matrix.indptr), matrix.shape)

@@ -13,7 +13,7 @@ from melograph.features.views.view import UNDEFINED, VIEWS, View
 __all__ = ["PLAIN", "UNDEFINED", "VIEWS", "View", "view_named"]
 
 # Help and the classifier list views in the order of their files: these first, then any others.
-_FIRST = ("notes", "shape", "rhythm", "harmony")
+_FIRST = ("notes", "shape", "rhythm", "harmony", "texture")
 for _name in (*_FIRST, *(module.name for module in iter_modules(__path__))):
     import_module(f"{__name__}.{_name}")
 

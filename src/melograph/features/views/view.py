@@ -27,7 +27,7 @@ Anchor = Callable[["Melodies"], Array]
 
 
 class Figures(NamedTuple):
-    """How the style classifier uses a view: it counts the runs of its values in the melody.
+    """How the style classifier uses a view: it counts the runs of its values.
 
     Attributes
     ----------
@@ -39,12 +39,15 @@ class Figures(NamedTuple):
         How many notes before its own a value takes in: 1 for an interval. It places a figure in the score.
     limit : int, optional
         Values further from 0 than this count as this far, so that rare wide leaps are taken together.
+    lines : "melody" or "ensemble"
+        "ensemble" counts them in the top line of every part, in the pieces that are more than one line.
     """
 
     title: str
     lengths: tuple[int, ...]
     reach: int = 0
     limit: int | None = None
+    lines: Literal["melody", "ensemble"] = "melody"
 
 
 class Expectation(NamedTuple):

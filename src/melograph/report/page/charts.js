@@ -114,5 +114,5 @@ function drawSummaries({ degrees, course, styles, notes }) {
     name, mode: "lines+markers", marker: { size: 4 }, x: course.map((row) => row.middle), y: course.map((row) => row[column]), line: { color, dash },
   })), { showlegend: true, legend: { orientation: "h", y: 1, yanchor: "bottom" }, xaxis: timeAxis(notes, "middle of window (quarter notes)"), yaxis: axis("bits", { rangemode: "tozero" }) });
   chart("styles", [{ type: "bar", orientation: "h", y: Object.keys(styles), x: Object.values(styles), marker: { color: BLUE }, hoverinfo: "x" }],
-    { xaxis: axis("probability", { range: [0, 1] }), yaxis: axis("", { autorange: "reversed" }) });
+    { xaxis: axis("share of that style's own pieces that are less typical", { range: [0, 1] }), yaxis: axis("", { autorange: "reversed" }) });
 }

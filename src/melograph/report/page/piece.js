@@ -19,9 +19,11 @@ function findings(row, detail, notes) {
   ];
   if (!detail) return [...said, "It has no notes to show here, or too many."];
   const peak = notes.reduce((a, b) => (b.information > a.information ? b : a));
-  const [style, chance] = Object.entries(detail.styles).sort((a, b) => b[1] - a[1])[0];
+  const { predicted, unfamiliar, trained_on } = detail.style;
   said.push(`Its most surprising note is the ${peak.name} ${peak.bar === null ? "at" : "in"} ${placeOf(peak)} (${peak.information} bits).`);
-  if (chance !== null) said.push(detail.unfamiliar ? `It resembles none of the six built-in styles; the nearest is ${style}.` : `Of the six built-in styles, it is most like ${style}.`);
+  if (trained_on) said.push("It is one of the pieces from which the six built-in styles were learned.");
+  else if (unfamiliar) said.push("It resembles none of the six built-in styles.");
+  else if (predicted !== null) said.push(`Of the six built-in styles, it is most like ${predicted}.`);
   return said;
 }
 
