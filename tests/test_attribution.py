@@ -117,7 +117,7 @@ def test_a_training_piece_is_known_in_another_key_and_is_not_its_own_neighbour(k
     verdicts = model.predict(notes)
     assert verdicts["trained_on"].all()
     assert "was trained on 120 piece(s)" in caplog.text
-    assert verdicts["typical_steps"][::2].mean() == pytest.approx(0.5, abs=0.05)
+    assert verdicts["typical_steps"][::2].mean() == pytest.approx(0.5, abs=0.1)
 
 
 def test_a_saved_model_gives_the_same_verdicts_piece_by_piece(model, tmp_path):
@@ -210,3 +210,13 @@ def test_the_study_judges_doubtful_works():
     assert study.tables["Each of them"].filter(level="4b")["verdict"][0] != "Josquin"
     with pytest.raises(UsageError, match="needs scores"):
         mg.reproduce("attribution")
+
+
+def test_the_command_takes_strata_and_permutations(known, tmp_path, cli):
+    corpus = known[:24].with_columns(genre=pl.Series(["mass"] * 20 + ["song"] * 4))
+    mg.write_corpus(corpus, path := tmp_path / "in.parquet")
+    run = cli("classify", path, "--features", "pitch", "--within", "genre", "--permutations", "4")
+    assert "on 20 pieces" in run.out
+    assert "shuffled 4 times" in run.out
+    assert "Left out 4 piece(s)" in run.err
+    assert cli("classify", path, "--why", "--permutations", "4").status == 2

@@ -57,7 +57,7 @@ COMMANDS = {
         "IN -o out.csv",
         {"features": "pitch", "split": "random", "folds": "2", "save": "out.model", "model": "../style.model"}
         | {"why": "--why", "first": "12", "label_from": "origin"}
-        | {"permutations": "2", "by": "work", "window": "16"},
+        | {"by": "work", "window": "16", "within": "origin"},
     ),
     "similar": ("PIECE --among IN -o out.csv", {"count": "2", "features": "pitch"}),
     "memory": (
@@ -127,7 +127,7 @@ IMPLIED_BY = {
     "match_length": {"length"},
 }
 # These need a cluster, never end, or take seconds for each run. Their own tests cover their options.
-TESTED_ELSEWHERE = {"scheduler", "judge"}
+TESTED_ELSEWHERE = {"permutations", "scheduler", "judge"}
 SLOW_COMMANDS = {"report", "reproduce", "corpora"}
 SHARED = {"output", "jobs", "seed", "inputs", "piece", "among", *mg.ReadOptions.__annotations__}
 

@@ -7,7 +7,7 @@ from functools import partial
 import polars as pl
 
 import melograph as mg
-from melograph._util.errors import UsageError
+from melograph._util.errors import MelographError, UsageError
 from melograph.corpus.identity import column_or_nulls
 from melograph.io.inputs import CorpusLike, as_corpus
 from melograph.studies.study import NOT_TESTED, Claim, Panel, Study, verdict
@@ -44,7 +44,7 @@ def reproduce(*, scores: CorpusLike | None = None, seed: int = 0, jobs: int | No
     quartets = _by_composer(corpus, _QUARTETS)
     claims = [Claim(claim, published, "needs both composers", NOT_TESTED)]
     if quartets.pieces["label"].n_unique() == len(_QUARTETS):
-        result = mg.classify(quartets, seed=seed)
+        result = _classified(quartets, seed)
         ours = _in_words(result, quartets)
         claims = [Claim(claim, published, ours, verdict(result.balanced_accuracy >= _PUBLISHED_BALANCED))]
         panels["Haydn or Mozart"] = _plots(result)
@@ -56,7 +56,7 @@ def reproduce(*, scores: CorpusLike | None = None, seed: int = 0, jobs: int | No
     if secure.pieces["label"].n_unique() < len(_MASTERS):
         claims.append(Claim(claim, "none", "needs all three, with levels of attribution", NOT_TESTED))
     else:
-        result = mg.classify(secure, seed=seed)
+        result = _classified(secure, seed)
         beats_metadata = result.balanced_accuracy > result.balanced_baselines.get("metadata", 0)
         claims.append(Claim(claim, "none", _in_words(result, secure), verdict(beats_metadata)))
         panels["Josquin, Ockeghem or La Rue"] = _plots(result)
@@ -74,6 +74,14 @@ def _by_composer(corpus: mg.Corpus, patterns: dict[str, str]) -> mg.Corpus:
         for name, pattern in patterns.items()
     )
     return corpus.with_columns(label=pl.coalesce(found)).filter(pl.col("label").is_not_null())
+
+
+def _classified(corpus: mg.Corpus, seed: int) -> mg.Evaluation:
+    try:
+        return mg.classify(corpus, seed=seed)
+    except MelographError as error:
+        # The advice that follows is for the options of `classify`.
+        raise MelographError(str(error).partition(": ")[0]) from None
 
 
 def _in_words(result: mg.Evaluation, corpus: mg.Corpus) -> str:

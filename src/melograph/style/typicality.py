@@ -14,14 +14,14 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.special import ndtri, stdtr
+from scipy.sparse import csr_array, vstack
 
-from melograph._util.arrays import Array, distinct, hashed, owners_of, ratio
+from melograph._util.arrays import Array, distinct, hashed, owners_of
 from melograph._util.seeds import seeds_for
 from melograph.corpus.corpus import Corpus
 from melograph.features.lines import Lines, melodies
 from melograph.style.blocks import CODE_BITS, Block, FeatureSet, feature_set
+from melograph.style.conformal import conformal_p
 from melograph.style.products import products
 from melograph.style.weighting import Counts
 
@@ -35,22 +35,11 @@ _N_HASHES = 24
 _SHARE_OF_A_COPY = 0.6
 _NEIGHBOURS = 3
 _MOST_EXAMPLES = 200
-_LEAST_GROUPS = 4
 # The examples' openings, as shares of their length, show what shortness does.
 _OPENINGS = (1 / 4, 1 / 16)
-_N_STRANGEST = 3
-# Values that agree so far are tied.
-_DECIMALS = 4
 # Keeps the logarithm of a copy's distance finite.
 _LEAST_DISTANCE = 1e-3
-_LEAST_SPREAD = 0.01
-# In median errors, which is about three standard deviations.
-_FAR_OUT = 4.5
-# In standard deviations: for a view in which the label's pieces have no figures, as tunes have no counterpoint.
-_UNHEARD_OF = 10.0
 _PIECES_AT_ONCE = 2000
-# Against 1 for the strangest views.
-_WEIGHT_OF_SCORE = 0.6
 
 # From rows of the training pieces, and perhaps their openings, to the classifier's scores when they were held out.
 HeldOut = Callable[[Array, Lines | None], Array]
@@ -105,15 +94,12 @@ class Typicality:
         for share in _OPENINGS:
             opening = melodies(_opening(corpus[chosen], share))
             cuts.append((Counts.from_melodies(opening, views), held_out(chosen, opening)))
-        own = (np.arange(len(chosen)), labels[chosen])
-        distances = [
-            _distances(*cut, groups[chosen], kept, labels[chosen], groups[chosen])[own] for cut in cuts
-        ]
+        distances = _own_distances(cuts, kept, labels[chosen], groups[chosen])
         return cls(
             examples=kept,
             labels=labels[chosen],
             groups=groups[chosen],
-            distances=np.array(distances),
+            distances=distances,
             sizes=np.array([_sizes(its_counts) for its_counts, _ in cuts]),
             prints=_prints(counts),
             groups_of_prints=groups,
@@ -154,16 +140,12 @@ class Typicality:
     def _p_values(self, counts: Counts, scores: Array, groups: Array) -> Array:
         distances = _distances(counts, scores, groups, self.examples, self.labels, self.groups)
         sizes = _sizes(counts)
-        p_values = np.full(scores.shape, np.nan)
+        by_label = []
         for label in range(scores.shape[1]):
             own = self.labels == label
-            n_groups = len(np.unique(self.groups[own]))
-            if n_groups >= _LEAST_GROUPS:
-                known, new = _strangeness(
-                    self.distances[:, own], self.sizes[:, own], self.groups[own], distances[:, label], sizes
-                )
-                p_values[:, label] = _ranked(new, known, n_groups)
-        return p_values
+            known = (self.distances[:, own], self.sizes[:, own], self.groups[own])
+            by_label.append(conformal_p(*known, distances[:, label], sizes))
+        return np.column_stack(by_label)
 
     def arrays(self) -> dict[str, Array]:
         """What a model file keeps."""
@@ -241,6 +223,23 @@ def _prints(counts: Counts) -> Array:
     return prints
 
 
+def _own_distances(cuts: list[tuple[Counts, Array]], examples: Counts, labels: Array, groups: Array) -> Array:
+    """Shape (cuts, examples, views + 1): how far each example, and each of its openings, lies from its own label."""
+    keys = np.unique(np.concatenate([counts.keys for counts, _ in cuts]))
+    every_cut = Counts(
+        examples.features, keys, vstack([counts.under(keys) for counts, _ in cuts], format="csr")
+    )
+    scores = np.vstack([its_scores for _, its_scores in cuts])
+    distances = np.zeros((len(scores), len(examples.features.blocks)), np.float32)
+    for label in np.unique(labels):
+        own = np.flatnonzero(labels == label)
+        rows = np.flatnonzero(np.tile(labels, len(cuts)) == label)
+        its_groups = np.tile(groups[own], len(cuts))
+        found = _distances(every_cut[rows], scores[rows], its_groups, examples[own], labels[own], groups[own])
+        distances[rows] = found[:, label]
+    return distances.reshape(len(cuts), len(labels), -1)
+
+
 def _distances(
     counts: Counts, scores: Array, groups: Array, examples: Counts, labels: Array, their_groups: Array
 ) -> Array:
@@ -251,18 +250,23 @@ def _distances(
     """
     n_views = len(counts.features.blocks) - 1
     is_other = groups[:, None] != their_groups
-    members = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
-    distances = np.zeros((len(groups), len(members), n_views + 1), np.float32)
+    members = {label: np.flatnonzero(labels == label) for label in np.unique(labels)}
+    distances = np.zeros((*scores.shape, n_views + 1), np.float32)
     distances[:, :, -1] = scores.mean(axis=1, keepdims=True) - scores
-    known = counts.under(examples.keys)
+    # By columns, since each view is a range of those.
+    whole = counts.matrix.tocsc()
+    known = counts.under(examples.keys).tocsc()
+    of_examples = examples.matrix.tocsc()
     for view in range(n_views):
-        totals = counts.matrix[:, _columns(counts, view)].sum(axis=1)
+        totals = whole[:, _columns(counts, view)].sum(axis=1)
         columns = _columns(examples, view)
-        theirs = examples.matrix[:, columns]
+        theirs = of_examples[:, columns].tocsr()
         their_totals = theirs.sum(axis=1)
-        overlaps = products(_root_shares(known[:, columns], totals), _root_shares(theirs, their_totals))
+        overlaps = products(
+            _root_shares(known[:, columns].tocsr(), totals), _root_shares(theirs, their_totals)
+        )
         overlaps *= is_other
-        for label, own in enumerate(members):
+        for label, own in members.items():
             nearest = np.sort(overlaps[:, own], axis=1)[:, -_NEIGHBOURS:].mean(axis=1)
             is_empty = (totals == 0) & (np.median(their_totals[own]) == 0)
             distances[:, label, view] = np.where(is_empty, np.nan, np.log(1 + _LEAST_DISTANCE - nearest))
@@ -272,70 +276,3 @@ def _distances(
 def _root_shares(counts: csr_array, totals: Array) -> csr_array:
     shares = counts.data.astype(np.float64) / totals[owners_of(counts.indptr)]
     return csr_array((np.sqrt(shares), counts.indices, counts.indptr), counts.shape)
-
-
-def _strangeness(
-    known: Array, known_sizes: Array, groups: Array, new: Array, new_sizes: Array
-) -> tuple[Array, Array]:
-    """How strange a label's own examples are for their sizes, and how strange the new pieces are."""
-    n_examples = known.shape[1]
-    n_known = known_sizes.size
-    distances = np.vstack((*known, new))
-    sizes = np.concatenate((*known_sizes, new_sizes.clip(known_sizes.min(), None)))
-    # No curve is trusted beyond the longest example. To be long only makes a piece look more typical.
-    sizes = sizes.clip(None, known_sizes.max()) - known_sizes.mean()
-
-    kin = np.nonzero(np.tile(groups[:, None] == groups, (len(known), 1)))
-    by_view = [
-        _as_normal(_standardised(column, sizes, n_known), n_examples, kin) for column in distances.T[:-1]
-    ]
-    strangest = np.sort(by_view, axis=0)[-_N_STRANGEST:].mean(axis=0)
-    strangeness = _standardised(strangest, sizes, n_known)
-    if not np.isnan(known[..., -1]).any():
-        # A poor score counts against a piece. A good one excuses nothing, since a stranger can have any.
-        strangeness += _WEIGHT_OF_SCORE * np.maximum(_standardised(distances[:, -1], sizes, n_known), 0)
-    return strangeness[:n_examples], strangeness[n_known:]
-
-
-def _as_normal(values: Array, n_examples: int, kin: tuple[Array, ...]) -> Array:
-    """Normal scores by rank among the examples, which come first, so that no view counts more for having long tails.
-
-    `kin` pairs each value with the examples of its own group, which are left out. What lies beyond the rest is added.
-    """
-    values = values.round(_DECIMALS)
-    known = np.sort(values[:n_examples])
-    rows, examples = kin
-    n_kin = np.bincount(rows, minlength=len(values))
-    n_below = (np.searchsorted(known, values) + np.searchsorted(known, values, "right")) / 2
-    n_below -= np.bincount(rows, np.heaviside(values[rows] - values[examples], 1 / 2), len(values))
-
-    greatest = np.full(len(values), known[-1])
-    with_greatest = rows[examples == values[:n_examples].argmax()]
-    greatest[with_greatest] = np.delete(values[:n_examples], with_greatest[with_greatest < n_examples]).max()
-    scores: Array = ndtri((n_below + 1 / 2) / (n_examples - n_kin + 1)) + np.maximum(values - greatest, 0)
-    return scores
-
-
-def _standardised(values: Array, sizes: Array, n_known: int) -> Array:
-    """Values less what the first `n_known` have at each size, over their spread at that size. NaN gives 0."""
-    known = np.flatnonzero(~np.isnan(values[:n_known]))
-    if len(known) < _LEAST_GROUPS:
-        return np.where(np.isnan(values), 0, _UNHEARD_OF)
-    terms = np.vander(sizes, 3, increasing=True)
-    errors = values - terms @ np.linalg.lstsq(terms[known], values[known])[0]
-    # Fitted again without the few that are far out, such as a chant among motets.
-    known = known[np.abs(errors[known]) <= _FAR_OUT * np.median(np.abs(errors[known])) + _LEAST_SPREAD]
-    errors = values - terms @ np.linalg.lstsq(terms[known], values[known])[0]
-    misses = np.abs(errors[known])
-    spread = terms[:, :2] @ np.linalg.lstsq(terms[known, :2], misses)[0]
-    standard: Array = np.nan_to_num(errors / np.maximum(spread, max(misses.mean() / 4, _LEAST_SPREAD)))
-    return standard
-
-
-def _ranked(new: Array, known: Array, n_groups: int) -> Array:
-    """The share of the known values that are as great. Beyond the greatest, it falls as Student's t does."""
-    as_great = len(known) - np.searchsorted(np.sort(known), new - 10.0**-_DECIMALS)
-    spread = max(known.std(), _LEAST_SPREAD)
-    tail, last_tail = (stdtr(n_groups - 1, (known.mean() - value) / spread) for value in (new, known.max()))
-    p_values: Array = (1 + as_great) / (1 + len(known)) * np.minimum(ratio(tail, last_tail, 0), 1)
-    return p_values
