@@ -220,3 +220,12 @@ def test_the_command_takes_strata_and_permutations(known, tmp_path, cli):
     assert "shuffled 4 times" in run.out
     assert "Left out 4 piece(s)" in run.err
     assert cli("classify", path, "--why", "--permutations", "4").status == 2
+
+
+def test_a_short_piece_has_a_reason_in_place_of_any_verdict(model, caplog):
+    short = abc("CDEF")
+    verdicts = model.predict(short)
+    assert verdicts.select("verdict", "reason").row(0) == (None, "too short: fewer than eight melody notes")
+    assert mg.work_verdicts(verdicts, short)["reason"][0].startswith("too short")
+    assert model.explain(short).is_empty()
+    assert "too short for a verdict" in caplog.text

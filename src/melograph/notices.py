@@ -52,6 +52,7 @@ WORDING = {
     ),
     "unfamiliar": "{count:,} piece(s) resemble none of the labels: {pieces}",
     "trained on": "The model was trained on {count:,} piece(s), so their probabilities prove nothing: {pieces}",
+    "too short to judge": "{count:,} piece(s) are too short for a verdict, and so have no reasons: {pieces}",
     "small labels": "Left out labels that are too small to be in every fold: {detail}.",
     "small strata": "Left out {count:,} piece(s) whose stratum has too few of their label, or of any other.",
     "too short to compare": "Left out {piece}: it is too short to compare.",

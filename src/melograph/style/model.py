@@ -242,7 +242,9 @@ class StyleModel:
             "weight": weights,
         }
         places = places_of(lines, self.weighting.features, pieces, self.weighting.keys[columns])
-        verdicts = self._verdicts(lines).select("probability", "unfamiliar")[pieces]
+        verdicts = self._verdicts(lines)
+        tell(*about_pieces("too short to judge", verdicts.drop_nulls("reason")["piece"].to_list()))
+        verdicts = verdicts.select("probability", "unfamiliar")[pieces]
         table = pl.concat([pl.DataFrame(reasons), places, verdicts], how="horizontal")
         table = table.with_columns(
             share=self.shares[winners[pieces], columns],

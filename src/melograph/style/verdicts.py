@@ -77,6 +77,7 @@ def work_verdicts(verdicts: Frame, corpus: CorpusLike) -> pl.DataFrame:
         pl.when(pl.col("predicted").is_not_null()).then(n_agreeing / pl.col("movements")).alias("agreement"),
         "unfamiliar",
         pl.when(~pl.col("unfamiliar")).then(pl.col("^p_.*$")).name.keep(),
+        reason=pl.when(pl.col("predicted").is_null()).then(pl.lit("too short: no movement has a verdict")),
     )
 
 
