@@ -20,7 +20,7 @@ N_PIECES = 24
 
 
 def exported(source, folder):
-    """The paths of a score as MusicXML and as MIDI, which has its repeats played out."""
+    """The paths of a score as MusicXML and as MIDI, which has its ornaments played out."""
     xml, midi = (Path(folder, Path(source).stem + suffix) for suffix in (".musicxml", ".mid"))
     music21.converter.parse(source).write("musicxml", xml, makeNotation=False)
     engraver = verovio.toolkit()
@@ -45,6 +45,18 @@ if __name__ == "__main__":
             except music21.Music21Exception:
                 continue
             rows.append([model.predict(path).select("predicted", "verdict").row(0) for path in paths])
+    notes = held.table().select("piece", "part", "onset", "duration", "pitch")
+    half = (pl.col("onset").max().over("piece") / 2).floor()
+    changed = {
+        "first half repeated": pl.concat(
+            [notes.filter(pl.col("onset") < half), notes.with_columns(pl.col("onset") + half)]
+        ),
+        "in one track": notes.drop("part"),
+    }
+    for name, table in changed.items():
+        verdicts = model.predict(table)["verdict"]
+        n_same = (verdicts == model.predict(held)["verdict"]).sum()
+        print(f"Of {len(held)}, {name}: same verdict {n_same}, none {(verdicts == 'none of these').sum()}")
     same = np.array(rows)[:, 1:] == np.array(rows)[:, :1]
     print(
         f"Of {len(rows)}, with kern's label and kern's verdict: MusicXML {same[:, 0].sum(0)}, MIDI {same[:, 1].sum(0)}"

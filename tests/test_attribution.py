@@ -112,12 +112,52 @@ def test_one_author_can_be_verified_alone(known, tmp_path, cli):
     assert verdicts["probability"].is_null().all()
 
 
+def test_impostors_show_up_a_stranger_who_lies_near(known, tmp_path, cli):
+    author = known.where("label=steps")
+    impostors = styles(4, ["leaps"] * 60, "impostor")
+    # He leaps only a little more often than the author does.
+    rng = np.random.default_rng(5)
+    near = corpus_of([tune(rng, "leaps", 150, share=0.05) for _ in range(40)], ["?"] * 40, "near")
+    mg.write_corpus(author, tmp_path / "author.parquet")
+    mg.write_corpus(impostors, tmp_path / "impostors.parquet")
+    options = ("--features", "pitch", "--impostors", tmp_path / "impostors.parquet")
+    assert cli("classify", tmp_path / "author.parquet", *options).status == 2
+    assert cli("classify", tmp_path / "author.parquet", *options, "--save", tmp_path / "model").status == 0
+
+    model = mg.StyleModel.load(tmp_path / "model")
+    alone = mg.train_style(author, features="pitch")
+    assert model.predict(near)["typical_steps"].mean() < alone.predict(near)["typical_steps"].mean()
+    own = model.predict(styles(1, ["steps"] * 200, "new"))
+    assert own["typical_steps"].mean() == pytest.approx(0.5, abs=0.1)
+    assert not model.predict(impostors)["trained_on"].any()
+
+
+def test_an_impostor_by_the_same_hand_is_not_condemned_for_having_been_one(known):
+    more = styles(1, ["steps"] * 100, "more")
+    model = mg.train_style(known.where("label=steps"), features="pitch", impostors=more)
+    assert model.predict(more)["typical_steps"].mean() == pytest.approx(0.5, abs=0.1)
+
+
+def test_a_short_training_piece_is_known_too(known):
+    short = mg.openings(known, 10)
+    model = mg.train_style(short[:60], features="pitch")
+    assert model.predict(short)["trained_on"].to_list() == [True] * 60 + [False] * 60
+
+
+def test_a_stranger_in_one_track_is_told_why(model, caplog):
+    chords = pl.DataFrame(
+        {"onset": np.repeat(np.arange(60), 3), "pitch": np.tile([48, 52, 55, 60, 64, 79], 30)}
+    )
+    assert model.predict(chords.with_columns(duration=1))["unfamiliar"].item()
+    assert "all their notes in one part" in caplog.text
+
+
 def test_a_training_piece_is_known_in_another_key_and_is_not_its_own_neighbour(known, model, caplog):
     notes = known.table().select(pl.col("piece") + "x", "onset", pitch=pl.col("pitch") + 5)
     verdicts = model.predict(notes)
     assert verdicts["trained_on"].all()
     assert "was trained on 120 piece(s)" in caplog.text
-    assert verdicts["typical_steps"][::2].mean() == pytest.approx(0.5, abs=0.1)
+    assert verdicts["typical_steps"][::2].mean() == pytest.approx(0.5, abs=0.05)
 
 
 def test_a_saved_model_gives_the_same_verdicts_piece_by_piece(model, tmp_path):

@@ -113,7 +113,7 @@ def test_overlap_participation_and_reducibility():
 
 def test_sliding_the_voices_changes_the_whole_and_hardly_a_layer(chorales):
     real, slid = (mg.analyze(mg.layered(one)) for one in (chorales.as_written(), mg.slide_voices(chorales)))
-    assert (slid["entropy"] > real["entropy"]).all()
+    assert (slid["entropy"] > real["entropy"] + 0.02).all()
     assert slid["entropy_apart"].to_list() == pytest.approx(real["entropy_apart"], abs=0.05)
 
 

@@ -127,7 +127,7 @@ IMPLIED_BY = {
     "match_length": {"length"},
 }
 # These need a cluster, never end, or take seconds for each run. Their own tests cover their options.
-TESTED_ELSEWHERE = {"permutations", "scheduler", "judge"}
+TESTED_ELSEWHERE = {"permutations", "scheduler", "judge", "impostors"}
 SLOW_COMMANDS = {"report", "reproduce", "corpora"}
 SHARED = {"output", "jobs", "seed", "inputs", "piece", "among", *mg.ReadOptions.__annotations__}
 

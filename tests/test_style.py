@@ -171,7 +171,7 @@ def test_probabilities_are_calibrated(n_labels):
     truth = softmax(2 * points, axis=1)
     labels = (rng.random(len(points))[:, None] > truth.cumsum(axis=1)).sum(axis=1)
     found = mg.StyleClassifier().fit(points, labels).predict_proba(points)
-    assert np.abs(found - truth).mean() < 0.03
+    assert np.abs(found - truth).mean() < 0.02
 
 
 def test_a_few_right_answers_give_laplaces_probability():

@@ -51,6 +51,10 @@ WORDING = {
         "`labels`; or attribute them with a saved model."
     ),
     "unfamiliar": "{count:,} piece(s) resemble none of the labels: {pieces}",
+    "parts merged": (
+        "{count:,} of them have all their notes in one part, which alone makes them strange "
+        "if the model's pieces have their parts apart: {pieces}"
+    ),
     "trained on": "The model was trained on {count:,} piece(s), so their probabilities prove nothing: {pieces}",
     "too short to judge": "{count:,} piece(s) are too short for a verdict, and so have no reasons: {pieces}",
     "small labels": "Left out labels that are too small to be in every fold: {detail}.",

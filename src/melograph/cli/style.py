@@ -1,5 +1,6 @@
 """Commands about style."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -35,6 +36,9 @@ def classify(
     ] = None,
     save: Annotated[
         Path | None, Option(metavar="MODEL", help="Also fit on every piece, and save that.")
+    ] = None,
+    impostors: Annotated[
+        list[str] | None, Option(metavar="INPUT", help="With --save, music by none of the labels.")
     ] = None,
     model: Annotated[
         str | None, Option(help="Attribute with a saved model, or with `six`, the built-in styles.")
@@ -81,10 +85,13 @@ def classify(
         permutations=permutations,
         by=by,
         window=window,
+        impostors=impostors,
     )
     if task.can_stream(scheduler) and run.streamed("classify", inputs, scheduler, model=model):
         return
     corpus = run.read(inputs, RESULT_SUFFIXES if task.cross_validates else TABLE_SUFFIXES)
+    if impostors:
+        task = replace(task, impostors=run.read_also(impostors))
     _deliver(run, task, task.run(corpus))
 
 

@@ -14,8 +14,8 @@ _LEAST_SPREAD = 0.01
 _FAR_OUT = 4.5
 # In standard deviations: for a view in which the label's pieces have no figures, as tunes have no counterpoint.
 _UNHEARD_OF = 10.0
-# Against 1 for the strangest views.
-_WEIGHT_OF_SCORE = 0.6
+# In standard deviations: by so much more must the views speak against a piece.
+_LEAD_OF_LINEUP = 1.0
 
 
 def conformal_p(known: Array, known_sizes: Array, groups: Array, new: Array, new_sizes: Array) -> Array:
@@ -24,7 +24,7 @@ def conformal_p(known: Array, known_sizes: Array, groups: Array, new: Array, new
     Parameters
     ----------
     known : array of float, shape (cuts, examples, views + 1)
-        The distances of the whole examples, and then of their openings. The last column is the classifier's.
+        The distances of the whole examples, and then of their openings. The last column is the line-up's doubt.
     known_sizes : array of float, shape (cuts, examples)
     groups : array of int, shape (examples,)
     new, new_sizes : array of float, shapes (pieces, views + 1) and (pieces,)
@@ -54,8 +54,9 @@ def _strangeness(
     strangest = np.sort(by_view, axis=0)[-_N_STRANGEST:].mean(axis=0)
     strangeness = _standardised(strangest, sizes, n_known)
     if not np.isnan(known[..., -1]).any():
-        # A poor score counts against a piece. A good one excuses nothing, since a stranger can have any.
-        strangeness += _WEIGHT_OF_SCORE * np.maximum(_standardised(distances[:, -1], sizes, n_known), 0)
+        # Either witness can speak against a piece, and neither excuses it. The line-up is the sharper.
+        doubt = _as_normal(_standardised(distances[:, -1], sizes, n_known), n_examples, kin)
+        strangeness = np.maximum(doubt, _as_normal(strangeness, n_examples, kin) - _LEAD_OF_LINEUP)
     return strangeness[:n_examples], strangeness[n_known:]
 
 

@@ -94,7 +94,9 @@ def classify(
     with threadpool_limits(1):
         guesser = _guesser(pieces, chosen)
         probabilities = trial.held_out(guesser)
-        metadata, baselines, balanced_baselines = _baselines(pieces, trial)
+        metadata, baselines, balanced_baselines = _baselines(
+            pieces, trial, probabilities if chosen.is_first_order else None
+        )
         rng = np.random.default_rng(seed)
         shuffles = (trial.shuffled(rng, turns, folds) for _ in range(permutations))
         shuffled = [one.balanced_accuracy(one.held_out(guesser)) for one in shuffles]
@@ -204,25 +206,28 @@ def _regression(terms: Array) -> Guesser:
     return guess
 
 
-def _baselines(pieces: LabelledPieces, trial: _Trial) -> tuple[list[str], dict[str, float], dict[str, float]]:
-    """The metadata at hand, and the accuracy and the balanced accuracy of each baseline."""
+def _baselines(
+    pieces: LabelledPieces, trial: _Trial, first_order: Array | None
+) -> tuple[list[str], dict[str, float], dict[str, float]]:
+    """The metadata at hand, and the plain and balanced accuracy of each baseline. `first_order` may be known already."""
+    if first_order is None:
+        first_order = trial.held_out(_guesser(pieces, FIRST_ORDER))
     log_length = np.log(np.diff(pieces.melodies.offsets)) - _USUAL_LOG_LENGTH
     # The square lets a label of middling lengths win somewhere.
-    guessers = {
-        "length only": _regression(np.column_stack((log_length, log_length**2))),
-        "first-order": _guesser(pieces, FIRST_ORDER),
+    guesses = {
+        "length only": trial.held_out(_regression(np.column_stack((log_length, log_length**2)))),
+        "first-order": first_order,
     }
     metadata, terms = metadata_terms(pieces.melodies.corpus.pieces)
     if metadata:
-        guessers["metadata"] = _regression(terms)
+        guesses["metadata"] = trial.held_out(_regression(terms))
 
     shares = trial.held_out(lambda train, test, labels, groups: np.bincount(labels) / len(labels))
     in_stratum = cross_counts(trial.strata, trial.labels, (trial.strata.max() + 1, len(pieces.names)))
     plain = {"majority": float(in_stratum.max(axis=1).sum() / len(trial.labels))}
     # The best that can be done from the stratum alone, which without strata is 1 over the number of labels.
     balanced = {"majority": trial.balanced_accuracy((in_stratum / in_stratum.sum(axis=0))[trial.strata])}
-    for name, guesser in guessers.items():
-        probabilities = trial.held_out(guesser)
+    for name, probabilities in guesses.items():
         plain[name] = float(np.mean(probabilities.argmax(axis=1) == trial.labels))
         balanced[name] = trial.balanced_accuracy(ratio(probabilities, shares, 0))
     return metadata, plain, balanced

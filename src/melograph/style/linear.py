@@ -79,7 +79,9 @@ class Learner:
         return self._scores(self._calibrated(train, labels, groups, every_fold=self._is_exact).all, test)
 
     def fit(self, labels: Array, groups: Array) -> Calibrated:
-        """From all the rows, with a weight for each figure."""
+        """From all the rows, with a weight for each figure. A lone label scores 0."""
+        if not labels.any():
+            return Calibrated(Linear(np.zeros((self._vectors.shape[1], 1)), np.zeros(1)), [])
         fits = self._calibrated(np.arange(len(labels)), labels, groups, every_fold=True)
         return Calibrated(
             self._of_figures(fits.all), [(held, self._of_figures(fit)) for held, fit in fits.folds]

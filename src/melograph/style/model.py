@@ -21,7 +21,7 @@ from melograph.notices import about_pieces, tell
 from melograph.style.familiarity import N_PAIRS, Familiarity
 from melograph.style.model_file import KIND, VERSION, header_of, stored_features
 from melograph.style.reasons import first_examples, places_of
-from melograph.style.typicality import NOT_TRAINED_ON, UNFAMILIAR_P, Typicality
+from melograph.style.typicality import UNFAMILIAR_P, Typicality
 from melograph.style.verdicts import stretches
 from melograph.style.weighting import Counts, Weighting
 
@@ -101,8 +101,11 @@ class StyleModel:
         """
         corpus = as_corpus(corpus)
         if window is None:
-            table = self._verdicts(melodies(corpus))
+            lines = melodies(corpus)
+            table = self._verdicts(lines)
             tell(*about_pieces("unfamiliar", table.filter("unfamiliar")["piece"].to_list()))
+            merged = table.filter(_is_merged(lines), "unfamiliar")
+            tell(*about_pieces("parts merged", merged["piece"].to_list()))
         else:
             check_at_least("`window`", window, 1)
             cut, places, owners = stretches(corpus, window)
@@ -118,8 +121,7 @@ class StyleModel:
 
     def _verdicts(self, lines: Lines, known: Array | None = None) -> pl.DataFrame:
         """For parts of pieces, `known` gives the training piece that each is a part of."""
-        scores = self._scores(self._vectors(lines))
-        probabilities = softmax(scores, axis=1)
+        probabilities = softmax(self._scores(self._vectors(lines)), axis=1)
         chances = {f"p_{label}": probabilities[:, place] for place, label in enumerate(self.labels)}
         table = lines.corpus.pieces.select("piece", "label").with_columns(
             predicted=pl.Series(self.labels)[probabilities.argmax(axis=1)],
@@ -132,7 +134,7 @@ class StyleModel:
 
         if known is None:
             known = self.familiarity.recognise(lines)
-        typical = self.familiarity.judge(lines, scores, known)
+        typical = self.familiarity.judge(lines, known)
         # A label too small for a p-value cannot be ruled out if it is the nearest.
         of_nearest = typical[np.arange(len(typical)), probabilities.argmax(axis=1)]
         is_unfamiliar = ~np.isnan(of_nearest) & ~(typical > UNFAMILIAR_P).any(axis=1)
@@ -141,7 +143,7 @@ class StyleModel:
         table = table.with_columns(
             pl.when(has_odds).then(pl.col("probability", "^p_.*$")).name.keep(),
             verdict=pl.when("unfamiliar").then(pl.lit(NONE_OF_THESE)).otherwise("predicted"),
-            trained_on=known != NOT_TRAINED_ON,
+            trained_on=self.familiarity.is_trained_on(known),
             **{f"typical_{label}": typical[:, place] for place, label in enumerate(self.labels)},
         )
         return _unless_short(table.fill_nan(None), np.diff(lines.offsets) < _LEAST_NOTES, "eight")
@@ -371,6 +373,14 @@ class StyleModel:
             columns.append(present[best])
             weights.append(lead[best])
         return np.concatenate(pieces), np.concatenate(columns), np.concatenate(weights)
+
+
+def _is_merged(melodies: Lines) -> Array:
+    """Which pieces have one part, of which the melody is under half, as MIDI of one track often has."""
+    corpus = melodies.corpus
+    has_one_part = corpus.pieces["parts"].list.len().to_numpy() == 1
+    is_merged: Array = has_one_part & (2 * np.diff(melodies.offsets) < corpus.notes.sizes)
+    return is_merged
 
 
 def _unless_short(table: pl.DataFrame, is_short: Array, least_notes: str) -> pl.DataFrame:

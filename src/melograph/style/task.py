@@ -63,6 +63,8 @@ class StyleTask:
         As for `classify`. A saved model is refused if it has other `features`.
     save : path, optional
         Also fit a model on every piece, and save it there.
+    impostors : Corpus, path or table of notes, optional
+        For the model that is saved, as for `train_style`.
     first : int, optional
         Use only so many melody notes of each piece.
     by : "work", optional
@@ -92,6 +94,7 @@ class StyleTask:
     permutations: int | None = None
     by: str | None = None
     window: float | None = None
+    impostors: CorpusLike | None = None
 
     def __post_init__(self) -> None:
         if self.features is not None:
@@ -111,6 +114,8 @@ class StyleTask:
             check_at_least("`window`", self.window, 1)
         if self.model is None:
             refuse("needs a `model`", window=self.window)
+        if self.save is None:
+            refuse("needs `save`", impostors=self.impostors)
         if self.why:
             refuse("gives verdicts, so it does not go with `why`", by=self.by, window=self.window)
 
@@ -196,7 +201,7 @@ class StyleTask:
 
     def _trained(self, corpus: Corpus) -> StyleModel:
         """A model of all the pieces, saved if that was asked."""
-        model = train_style(corpus, features=self.features or "full")
+        model = train_style(corpus, features=self.features or "full", impostors=self.impostors)
         if self.save is not None:
             model.save(self.save)
         return model

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -19,7 +19,7 @@ from melograph.features.lines import Lines, melodies
 from melograph.io.inputs import CorpusLike, as_corpus
 from melograph.notices import Notice, tell
 from melograph.style.blocks import feature_set
-from melograph.style.linear import Calibrated, Learner, Linear
+from melograph.style.linear import Learner, Linear
 from melograph.style.model import StyleModel
 from melograph.style.typicality import Typicality
 from melograph.style.weighting import Counts, Weighting
@@ -28,6 +28,8 @@ from melograph.style.weighting import Counts, Weighting
 _LEAST_NOTES = 3
 # A larger model drops the figures that one piece alone has. In so large a corpus they have next to no say.
 _MOST_WEIGHTS = 4_000_000
+# The built-in music of several parts, but for Bach and Palestrina, on whom the p-values are tested.
+_IMPOSTORS = ("monteverdi", "trecento")
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,9 @@ def _of_pieces(lines: Lines, is_kept: Array) -> Lines:
     return Lines(lines.corpus[is_kept], rows, lines.new_line[events], lines.new_step[events])
 
 
-def train_style(corpus: CorpusLike, *, features: Features = "full") -> StyleModel:
+def train_style(
+    corpus: CorpusLike, *, features: Features = "full", impostors: CorpusLike | None = None
+) -> StyleModel:
     """Fit a model on all the labelled pieces.
 
     Parameters
@@ -102,6 +106,9 @@ def train_style(corpus: CorpusLike, *, features: Features = "full") -> StyleMode
         Its order does not matter. A model of one label only says how typical of it a piece is.
     features : "full", "pitch" or "first-order"
         As for `classify`.
+    impostors : Corpus, path or table of notes, optional
+        Music by none of the labels, best by their contemporaries. It sharpens the p-values, and changes no probability.
+        By default, music of several parts is set against the built-in Monteverdi and Trecento.
 
     Returns
     -------
@@ -115,15 +122,14 @@ def train_style(corpus: CorpusLike, *, features: Features = "full") -> StyleMode
     """
     chosen = feature_set(features)
     pieces = LabelledPieces.of(as_corpus(corpus), least_labels=1)
+    strangers = _default_impostors(pieces) if impostors is None else as_corpus(impostors)
     groups = duplicate_groups(pieces.melodies)
     counts = Counts.from_melodies(pieces.melodies, chosen)
     # On one thread, sums are taken in one order on every machine.
     with threadpool_limits(1):
-        fits = _fit(counts, pieces.labels, groups)
-        typicality = Typicality.fit(
-            pieces.melodies, chosen, pieces.labels, groups, partial(_held_out, fits, counts)
-        )
-    coef = fits.all.weights.T
+        fit = _fit(counts, pieces.labels, groups)
+        typicality = Typicality.fit(pieces.melodies, chosen, pieces.labels, groups, strangers)
+    coef = fit.weights.T
 
     keys = counts.keys if coef.size <= _MOST_WEIGHTS else counts.shared_keys()
     is_member = pieces.labels == np.arange(len(pieces.names))[:, None]
@@ -132,34 +138,33 @@ def train_style(corpus: CorpusLike, *, features: Features = "full") -> StyleMode
         labels=pieces.names,
         weighting=Weighting(chosen, keys),
         coef=coef[:, np.searchsorted(counts.keys, keys)].astype(np.float32, order="C"),
-        intercept=fits.all.intercept,
+        intercept=fit.intercept,
         # Three digits are enough to show, and make a much smaller file.
         shares=shares.astype(np.float16).astype(np.float32),
         familiarity=typicality,
     )
 
 
-def _fit(counts: Counts, labels: Array, groups: Array) -> Calibrated:
-    if not labels.any():
-        return Calibrated(Linear(np.zeros((len(counts.keys), 1)), np.zeros(1)), [])
-    if not counts.features.is_first_order:
-        return Learner(counts.vectors().matrix).fit(labels, groups)
+def _default_impostors(pieces: LabelledPieces) -> Corpus | None:
+    """Lone tunes have nothing to learn from them, and a label is no impostor to itself."""
+    is_ensemble = (pieces.melodies.corpus.pieces["parts"].list.len() > 1).any()
+    others = tuple(name for name in _IMPOSTORS if name not in map(str.casefold, pieces.names))
+    return _built_in(others) if is_ensemble and others else None
+
+
+@cache
+def _built_in(names: tuple[str, ...]) -> Corpus:
+    return Corpus.concat([as_corpus(f"corpus:{name}") for name in names])
+
+
+def _fit(counts: Counts, labels: Array, groups: Array) -> Linear:
+    if not counts.features.is_first_order or not labels.any():
+        return Learner(counts.vectors().matrix).fit(labels, groups).all
     # Imported here, since scikit-learn is slow to load.
     from melograph.style.estimators import StyleClassifier
 
     regression = StyleClassifier(logistic=True).fit(counts.matrix, labels)
-    return Calibrated(Linear(regression.coef_.T, regression.intercept_), [])
-
-
-def _held_out(fits: Calibrated, trained: Counts, pieces: Array, openings: Lines | None) -> Array:
-    """The scores of training pieces, or of their openings, from fits that have not seen them. NaN if there is none."""
-    counts = trained[pieces] if openings is None else Counts.from_melodies(openings, trained.features)
-    vectors = counts.vectors().under(trained.keys)
-    scores = np.full((len(pieces), len(fits.all.intercept)), np.nan)
-    for is_held, fit in fits.folds:
-        rows = np.flatnonzero(is_held[pieces])
-        scores[rows] = fit.scores(vectors[rows])
-    return scores
+    return Linear(regression.coef_.T, regression.intercept_)
 
 
 @cache

@@ -1,14 +1,12 @@
-"""How typical a piece is of each label: a p-value from how near it lies to that label's pieces.
+"""How typical a piece is of each label.
 
-Under each view, a piece is set against the three of the label's that are most like it. Short pieces are like nothing,
-so that distance is judged against the label's own pieces and openings at the same length. The views in which the piece
-is strangest decide, together with the classifier's score.
- Its rank among the label's own, each taken without its work, is a conformal p-value.
+There are two witnesses: how near the piece lies to the label's examples under each view, and how it fares in a line-up
+of the labels and of impostors. Short pieces are like nothing, so both are judged against the label's own pieces and
+openings at the same length. Its rank among those, each taken without its work, is a conformal p-value.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -16,38 +14,33 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from melograph._util.arrays import Array, distinct, hashed, owners_of
+from melograph._util.arrays import Array
 from melograph._util.seeds import seeds_for
 from melograph.corpus.corpus import Corpus
+from melograph.features.duplicates import duplicate_groups
 from melograph.features.lines import Lines, melodies
-from melograph.style.blocks import CODE_BITS, Block, FeatureSet, feature_set
+from melograph.style.blocks import CODE_BITS, FeatureSet, feature_set
 from melograph.style.conformal import conformal_p
-from melograph.style.products import products
+from melograph.style.linear import Calibrated, Linear
+from melograph.style.lineup import fit_lineup, held_out_doubts
+from melograph.style.nearness import columns_of, distances_from
+from melograph.style.prints import N_HASHES, NOT_HEARD, RUNS, prints_of, recognise
 from melograph.style.weighting import Counts
 
-# A piece is unfamiliar if no label has a greater p. So at most this share of the labels' own pieces are.
+# A piece is unfamiliar if no label has a greater p. So at most about this share of the labels' own pieces are.
 UNFAMILIAR_P = 0.1
-NOT_TRAINED_ON = -1
-
-# The number of different such runs is a piece's size, which repeats do not change. They also tell the piece again.
-_RUNS = Block("runs", "contour", "parts", length=14, reach=1, lowest=0, highest=6, clipped=False)
-_N_HASHES = 24
-_SHARE_OF_A_COPY = 0.6
-_NEIGHBOURS = 3
+# The group of a piece that has no relatives among the examples.
+_NO_GROUP = -1
+# Of each label, and of the impostors.
 _MOST_EXAMPLES = 200
 # The examples' openings, as shares of their length, show what shortness does.
 _OPENINGS = (1 / 4, 1 / 16)
-# Keeps the logarithm of a copy's distance finite.
-_LEAST_DISTANCE = 1e-3
 _PIECES_AT_ONCE = 2000
-
-# From rows of the training pieces, and perhaps their openings, to the classifier's scores when they were held out.
-HeldOut = Callable[[Array, Lines | None], Array]
 
 
 @dataclass(frozen=True)
 class Typicality:
-    """Examples of each label, and how far they lie from each other.
+    """Examples of each label, and how strange they are to each other.
 
     Attributes
     ----------
@@ -55,11 +48,13 @@ class Typicality:
         Of at most 200 pieces of each label.
     labels, groups : array of int, shape (examples,)
     distances : array of float, shape (1 + openings, examples, views + 1)
-        The log distance of each example, and of its openings, from its own label without its group.
+        The log distance of each example, and of its openings, from its own label without its group. Last is its doubt.
     sizes : array of float, shape (1 + openings, examples)
         Their log sizes.
-    prints, groups_of_prints, scores_of_prints : array, shapes (pieces, hashes), (pieces,) and (pieces, labels)
-        Of every training piece: its fingerprint, its group, and the classifier's scores when it was held out.
+    lineup : Linear
+        From a vector under the examples' keys to the doubt of each label.
+    prints, groups_of_prints, doubts_of_prints : array, shapes (pieces, hashes), (pieces,) and (pieces, labels)
+        Of every training piece, and then of every impostor: its fingerprint, its group, and its doubts when held out.
     """
 
     examples: Counts
@@ -67,84 +62,91 @@ class Typicality:
     groups: Array
     distances: Array
     sizes: Array
+    lineup: Linear
     prints: Array
     groups_of_prints: Array
-    scores_of_prints: Array
+    doubts_of_prints: Array
 
     @classmethod
     def fit(
-        cls, lines: Lines, features: FeatureSet, labels: Array, groups: Array, held_out: HeldOut
+        cls, lines: Lines, features: FeatureSet, labels: Array, groups: Array, impostors: Corpus | None
     ) -> Typicality:
         """From the training melodies, with each one's label and group."""
-        corpus = lines.corpus
         views = _views_of(features)
+        n_labels = labels.max() + 1
+        order = _in_seeded_order(lines.corpus)
+        chosen = np.concatenate([order[labels[order] == label][:_MOST_EXAMPLES] for label in range(n_labels)])
         counts = Counts.from_melodies(lines, views)
-        scores = held_out(np.arange(len(labels)), None)
-        order = np.argsort(seeds_for(0, corpus.pieces["piece"], "examples"), kind="stable")
-        chosen = np.concatenate(
-            [order[labels[order] == label][:_MOST_EXAMPLES] for label in np.unique(labels)]
-        )
-        examples = counts[chosen]
-        # The runs serve for sizes and fingerprints, and no distance needs them kept.
-        keys = examples.keys[np.unique(examples.matrix.indices)]
-        keys = keys[keys >> CODE_BITS < len(views.blocks) - 1]
-        kept = Counts(views, keys, examples.under(keys))
+        examples = _without_runs(counts[chosen])
 
-        cuts = [(examples, scores[chosen])]
-        for share in _OPENINGS:
-            opening = melodies(_opening(corpus[chosen], share))
-            cuts.append((Counts.from_melodies(opening, views), held_out(chosen, opening)))
-        distances = _own_distances(cuts, kept, labels[chosen], groups[chosen])
+        prints = prints_of(lines)
+        vectors = counts.vectors().under(examples.keys)
+        strangers = _strangers(impostors, prints)
+        if strangers is not None:
+            prints = np.vstack((prints, prints_of(strangers)))
+            theirs = Counts.from_melodies(strangers, views).vectors().under(examples.keys)
+            vectors = vstack((vectors, theirs), format="csr")
+        n_impostors = len(prints) - len(labels)
+        their_groups = np.zeros(0, int) if strangers is None else duplicate_groups(strangers)
+
+        lined_up = np.append(chosen, np.arange(len(labels), len(prints)))
+        lineup = fit_lineup(
+            vectors[lined_up],
+            np.append(labels[chosen], np.full(n_impostors, n_labels)),
+            np.append(groups[chosen], groups.max() + 1 + their_groups),
+            n_labels,
+        )
+        doubts = lineup.all.scores(vectors)
+        doubts[lined_up] = held_out_doubts(lineup, vectors[lined_up])
+
+        openings = (melodies(_opening(lines.corpus[chosen], share)) for share in _OPENINGS)
+        cuts = [counts[chosen], *(Counts.from_melodies(opening, views) for opening in openings)]
         return cls(
-            examples=kept,
+            examples=examples,
             labels=labels[chosen],
             groups=groups[chosen],
-            distances=distances,
-            sizes=np.array([_sizes(its_counts) for its_counts, _ in cuts]),
-            prints=_prints(counts),
-            groups_of_prints=groups,
-            scores_of_prints=scores,
+            distances=np.array([_own(cut, lineup, examples, labels[chosen], groups[chosen]) for cut in cuts]),
+            sizes=np.array([_sizes(cut) for cut in cuts]),
+            lineup=Linear(lineup.all.weights.astype(np.float32), lineup.all.intercept),
+            prints=prints,
+            groups_of_prints=np.append(groups, np.full(n_impostors, _NO_GROUP)),
+            doubts_of_prints=doubts,
         )
 
     def recognise(self, lines: Lines) -> Array:
-        """For each piece, the training piece that it is, or `NOT_TRAINED_ON`."""
-        prints = _prints(Counts.from_melodies(lines, FeatureSet("runs", (_RUNS,))))
-        n_known = len(self.prints)
-        hashes = np.vstack((self.prints, prints)).ravel()
-        rows = np.arange(len(hashes)) // _N_HASHES
-        has_runs = (hashes != 0).astype(np.int8)
-        holds = csr_array((has_runs, (rows, distinct(hashes)[1])))
-        shared = (holds[n_known:] @ holds[:n_known].T).tocoo()
-        # The best match comes last, and so stays.
-        copies = np.argsort(shared.data, kind="stable")
-        copies = copies[shared.data[copies] >= _SHARE_OF_A_COPY * _N_HASHES]
-        known = np.full(len(prints), NOT_TRAINED_ON)
-        known[shared.row[copies]] = shared.col[copies]
-        return known
+        """For each piece, the row of `prints` that is its own, or `NOT_HEARD`."""
+        return recognise(prints_of(lines), self.prints)
 
-    def judge(self, lines: Lines, scores: Array, known: Array) -> Array:
+    def is_trained_on(self, known: Array) -> Array:
+        """Whether each piece that was looked up with `recognise` is a training piece."""
+        is_training: Array = (known != NOT_HEARD) & (self.groups_of_prints[known] != _NO_GROUP)
+        return is_training
+
+    def judge(self, lines: Lines, known: Array) -> Array:
         """The p of each piece under each label. A label of under four unrelated works has NaN.
 
-        `scores` are the classifier's. A piece that is `known`, as `recognise` says, is judged without its group.
+        A piece that is `known`, as `recognise` says, is judged as if it and its group had never been heard.
         """
         counts = Counts.from_melodies(lines, self.examples.features)
-        is_known = known != NOT_TRAINED_ON
-        groups = np.where(is_known, self.groups_of_prints[known], NOT_TRAINED_ON)
-        scores = np.where(is_known[:, None], self.scores_of_prints[known], scores)
-        p_values = np.zeros(scores.shape)
+        is_known = known != NOT_HEARD
+        groups = np.where(is_known, self.groups_of_prints[known], _NO_GROUP)
+        doubts = self.lineup.scores(counts.vectors().under(self.examples.keys))
+        doubts[is_known] = self.doubts_of_prints[known[is_known]]
+        p_values = np.zeros(doubts.shape)
         for start in range(0, len(groups), _PIECES_AT_ONCE):
             cut = np.arange(start, min(start + _PIECES_AT_ONCE, len(groups)))
-            p_values[cut] = self._p_values(counts[cut], scores[cut], groups[cut])
+            p_values[cut] = self._p_values(counts[cut], doubts[cut], groups[cut])
         return p_values
 
-    def _p_values(self, counts: Counts, scores: Array, groups: Array) -> Array:
-        distances = _distances(counts, scores, groups, self.examples, self.labels, self.groups)
+    def _p_values(self, counts: Counts, doubts: Array, groups: Array) -> Array:
+        distances = distances_from(counts, groups, self.examples, self.labels, self.groups, _n_views(counts))
         sizes = _sizes(counts)
         by_label = []
-        for label in range(scores.shape[1]):
+        for label in np.unique(self.labels):
             own = self.labels == label
             known = (self.distances[:, own], self.sizes[:, own], self.groups[own])
-            by_label.append(conformal_p(*known, distances[:, label], sizes))
+            new = np.column_stack((distances[:, label], doubts[:, label]))
+            by_label.append(conformal_p(*known, new, sizes))
         return np.column_stack(by_label)
 
     def arrays(self) -> dict[str, Array]:
@@ -159,9 +161,11 @@ class Typicality:
             "example_groups": self.groups,
             "example_distances": self.distances,
             "example_sizes": self.sizes,
+            "lineup_weights": self.lineup.weights,
+            "lineup_intercept": self.lineup.intercept,
             "prints": self.prints,
             "groups_of_prints": self.groups_of_prints,
-            "scores_of_prints": self.scores_of_prints,
+            "doubts_of_prints": self.doubts_of_prints,
         }
 
     @classmethod
@@ -173,17 +177,33 @@ class Typicality:
         )
         matrix = csr_array((counts, columns, offsets), (len(labels), len(keys)))
         matrix.check_format()
+        lineup = Linear(arrays["lineup_weights"], arrays["lineup_intercept"])
         prints = arrays["prints"]
         if (
             distances.shape != (*sizes.shape, len(views.blocks))
             or not labels.shape == groups.shape == sizes.shape[1:]
-            or prints.shape != (len(arrays["groups_of_prints"]), _N_HASHES)
-            or arrays["scores_of_prints"].shape != (len(prints), n_labels)
+            or (lineup.weights.shape, lineup.intercept.shape) != ((len(keys), n_labels), (n_labels,))
+            or prints.shape != (len(arrays["groups_of_prints"]), N_HASHES)
+            or arrays["doubts_of_prints"].shape != (len(prints), n_labels)
             or np.unique(labels).tolist() != list(range(n_labels))
         ):
             raise ValueError("its examples do not fit together")
-        known = (prints, arrays["groups_of_prints"], arrays["scores_of_prints"])
-        return cls(Counts(views, keys, matrix), labels, groups, distances, sizes, *known)
+        heard = (prints, arrays["groups_of_prints"], arrays["doubts_of_prints"])
+        return cls(Counts(views, keys, matrix), labels, groups, distances, sizes, lineup, *heard)
+
+
+def _in_seeded_order(corpus: Corpus) -> Array:
+    return np.argsort(seeds_for(0, corpus.pieces["piece"], "examples"), kind="stable")
+
+
+def _strangers(impostors: Corpus | None, training_prints: Array) -> Lines | None:
+    """The melodies of some impostors that are no training pieces, if there are any."""
+    if impostors is None:
+        return None
+    order = _in_seeded_order(impostors)
+    is_new = recognise(prints_of(melodies(impostors)), training_prints) == NOT_HEARD
+    chosen = order[is_new[order]][:_MOST_EXAMPLES]
+    return melodies(impostors[chosen]) if len(chosen) else None
 
 
 def _opening(corpus: Corpus, share: float) -> Corpus:
@@ -197,82 +217,34 @@ def _views_of(features: FeatureSet) -> FeatureSet:
     """The two shortest blocks of each family, whose figures recur; and last, the runs."""
     blocks = (feature_set("pitch") if features.is_first_order else features).blocks
     families = [list(members) for _, members in groupby(blocks, key=lambda block: block.family)]
-    return FeatureSet("typicality", (*(block for members in families for block in members[:2]), _RUNS))
+    return FeatureSet("typicality", (*(block for members in families for block in members[:2]), RUNS))
 
 
-def _columns(counts: Counts, place: int) -> slice:
-    return slice(*np.searchsorted(counts.keys, [place << CODE_BITS, (place + 1) << CODE_BITS]))
+def _n_views(counts: Counts) -> int:
+    return len(counts.features.blocks) - 1
+
+
+def _without_runs(counts: Counts) -> Counts:
+    """In the columns that these pieces use. The runs serve only for sizes."""
+    keys = counts.keys[np.unique(counts.matrix.indices)]
+    keys = keys[keys >> CODE_BITS < _n_views(counts)]
+    return Counts(counts.features, keys, counts.under(keys))
 
 
 def _sizes(counts: Counts) -> Array:
-    runs = counts.matrix[:, _columns(counts, len(counts.features.blocks) - 1)]
-    sizes: Array = np.log(_RUNS.length + np.diff(runs.indptr))
+    """The log of each piece's number of different runs, which repeats do not change."""
+    runs = counts.matrix[:, columns_of(counts, _n_views(counts))]
+    sizes: Array = np.log(RUNS.length + np.diff(runs.indptr))
     return sizes
 
 
-def _prints(counts: Counts) -> Array:
-    """Shape (pieces, hashes): the least hash of each piece's runs. Two pieces share as many as they share runs."""
-    columns = _columns(counts, len(counts.features.blocks) - 1)
-    runs = counts.matrix[:, columns]
-    codes = counts.keys[columns] % (1 << CODE_BITS)
-    has_runs = np.diff(runs.indptr) > 0
-    prints = np.zeros((runs.shape[0], _N_HASHES), np.int64)
-    for number in range(_N_HASHES):
-        hashes = hashed(np.full(len(codes), number), codes, codes)
-        prints[has_runs, number] = np.minimum.reduceat(hashes[runs.indices], runs.indptr[:-1][has_runs])
-    return prints
-
-
-def _own_distances(cuts: list[tuple[Counts, Array]], examples: Counts, labels: Array, groups: Array) -> Array:
-    """Shape (cuts, examples, views + 1): how far each example, and each of its openings, lies from its own label."""
-    keys = np.unique(np.concatenate([counts.keys for counts, _ in cuts]))
-    every_cut = Counts(
-        examples.features, keys, vstack([counts.under(keys) for counts, _ in cuts], format="csr")
-    )
-    scores = np.vstack([its_scores for _, its_scores in cuts])
-    distances = np.zeros((len(scores), len(examples.features.blocks)), np.float32)
+def _own(cut: Counts, lineup: Calibrated, examples: Counts, labels: Array, groups: Array) -> Array:
+    """Shape (examples, views + 1): how far a cut of each example lies from its own label, and then its doubt."""
+    rows = np.arange(len(labels))
+    distances = np.zeros((len(labels), _n_views(cut) + 1), np.float32)
+    distances[:, -1] = held_out_doubts(lineup, cut.vectors().under(examples.keys))[rows, labels]
     for label in np.unique(labels):
         own = np.flatnonzero(labels == label)
-        rows = np.flatnonzero(np.tile(labels, len(cuts)) == label)
-        its_groups = np.tile(groups[own], len(cuts))
-        found = _distances(every_cut[rows], scores[rows], its_groups, examples[own], labels[own], groups[own])
-        distances[rows] = found[:, label]
-    return distances.reshape(len(cuts), len(labels), -1)
-
-
-def _distances(
-    counts: Counts, scores: Array, groups: Array, examples: Counts, labels: Array, their_groups: Array
-) -> Array:
-    """Shape (pieces, labels, views + 1): the log of 1 less the Bhattacharyya overlap with the label's nearest examples.
-
-    It is NaN where neither the piece nor most of the label's examples have any figure. Last comes the classifier's
-    score against the label.
-    """
-    n_views = len(counts.features.blocks) - 1
-    is_other = groups[:, None] != their_groups
-    members = {label: np.flatnonzero(labels == label) for label in np.unique(labels)}
-    distances = np.zeros((*scores.shape, n_views + 1), np.float32)
-    distances[:, :, -1] = scores.mean(axis=1, keepdims=True) - scores
-    # By columns, since each view is a range of those.
-    whole = counts.matrix.tocsc()
-    known = counts.under(examples.keys).tocsc()
-    of_examples = examples.matrix.tocsc()
-    for view in range(n_views):
-        totals = whole[:, _columns(counts, view)].sum(axis=1)
-        columns = _columns(examples, view)
-        theirs = of_examples[:, columns].tocsr()
-        their_totals = theirs.sum(axis=1)
-        overlaps = products(
-            _root_shares(known[:, columns].tocsr(), totals), _root_shares(theirs, their_totals)
-        )
-        overlaps *= is_other
-        for label, own in members.items():
-            nearest = np.sort(overlaps[:, own], axis=1)[:, -_NEIGHBOURS:].mean(axis=1)
-            is_empty = (totals == 0) & (np.median(their_totals[own]) == 0)
-            distances[:, label, view] = np.where(is_empty, np.nan, np.log(1 + _LEAST_DISTANCE - nearest))
+        found = distances_from(cut[own], groups[own], examples[own], labels[own], groups[own], _n_views(cut))
+        distances[own, :-1] = found[:, 0]
     return distances
-
-
-def _root_shares(counts: csr_array, totals: Array) -> csr_array:
-    shares = counts.data.astype(np.float64) / totals[owners_of(counts.indptr)]
-    return csr_array((np.sqrt(shares), counts.indices, counts.indptr), counts.shape)
