@@ -1,4 +1,4 @@
-"""What `fit_voices.py` and `fit_spelling.py` share: an optimiser, and the writing of weights with their manifest."""
+"""What the scripts that fit networks share: an optimiser, and the writing of weights with their manifest."""
 
 import json
 from pathlib import Path
@@ -19,7 +19,7 @@ THINNEST_MATRIX = 8
 class Optimiser:
     """Muon for matrices and Adam for the rest, at a rate that warms up and then falls to zero."""
 
-    def __init__(self, network, steps, rate):
+    def __init__(self, network, steps, rate, left_to_adam=()):
         self.steps = steps
         self.rate = rate
         self.done = 0
@@ -27,7 +27,7 @@ class Optimiser:
         self.velocity = {
             weight: torch.zeros_like(weight)
             for weight in self.parameters
-            if weight.ndim == 2 and min(weight.shape) >= THINNEST_MATRIX
+            if weight.ndim == 2 and min(weight.shape) >= THINNEST_MATRIX and weight not in set(left_to_adam)
         }
         self.adam = torch.optim.Adam([one for one in self.parameters if one not in self.velocity], fused=True)
 

@@ -22,7 +22,7 @@ from melograph.features.views.notes import notes_back
 from melograph.features.views.view import NO_NOTE, Expectation
 from melograph.io.archive import read_archive, write_archive
 from melograph.notices import collecting
-from melograph.prediction import callees, mixture_kernel, naming_kernel, ppm_kernel
+from melograph.prediction import callees, linear_kernel, naming_kernel, ppm_kernel
 from melograph.prediction.experts import current_experts
 from melograph.prediction.mixture import Mixture
 
@@ -234,7 +234,7 @@ def test_kernels_are_cached_under_a_digest_of_their_callees(tmp_path, monkeypatc
     callers = {
         ppm_kernel.predict_rows: ["tree.py"],
         naming_kernel.name_notes: ["tree.py"],
-        mixture_kernel.walk: ["tree.py", "naming_kernel.py"],
+        linear_kernel.walk: ["tree.py", "naming_kernel.py"],
     }
     digests = {kernel: [cell.cell_contents for cell in kernel.py_func.__closure__] for kernel in callers}
     assert digests == {kernel: [callees.digest_of(*names)] for kernel, names in callers.items()}

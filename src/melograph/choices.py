@@ -17,6 +17,7 @@ Given = Literal["pitch", "all"]
 # Surprisal can also hear the other voices.
 GivenOrVoices = Literal["pitch", "all", "voices"]
 Escape = Literal["a", "b", "c", "d", "ax"]
+OneMemory = Literal["long", "short"]
 Memory = Literal["long", "long+", "short", "both", "both+"]
 Target = Literal["pitch", "onset", "both"]
 Rule = Literal["both", "informative", "idiom"]
@@ -30,6 +31,8 @@ TABLE_SUFFIXES = (".csv", ".parquet", ".json", ".xlsx")
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 RESULT_SUFFIXES = (*TABLE_SUFFIXES, *FIGURE_SUFFIXES)
 SCORE_SUFFIXES = (".mid", ".midi", ".musicxml", ".xml", ".abc")
+# BIDS events, and sampled arrays.
+REGRESSOR_SUFFIXES = (".tsv", ".npz", ".mat")
 ROMANTEXT_SUFFIXES = (".rntxt", ".txt")
 # For other tools: GraphML, and the edge lists of muxViz and of pymnet.
 NETWORK_SUFFIXES = (".graphml", ".edges", ".multiplex")

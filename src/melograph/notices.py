@@ -43,7 +43,9 @@ WORDING = {
     "no subject": "{count:,} piece(s) have no subject that another voice takes up: {pieces}",
     # Prediction
     "polyphonic": "{count:,} polyphonic piece(s): only the melody is used.",
-    "in training": "{count:,} piece(s) are also in the training set; each was left out of it for its own notes.",
+    "in training": (
+        "{count:,} piece(s), or variants of them, are also in the training set; those were left out of it for their notes."
+    ),
     # Style
     "too few notes": "Left out {count:,} piece(s) of under three melody notes.",
     "unlabelled": (
@@ -61,14 +63,14 @@ WORDING = {
     "small strata": "Left out {count:,} piece(s) whose stratum has too few of their label, or of any other.",
     "too short to compare": "Left out {piece}: it is too short to compare.",
     # The blind test
-    "recurring excerpts": (
-        "{place} has only {count:,} held-out excerpts for {total:,} trials, so some recur and the intervals are "
-        "too narrow."
+    "fewer trials": (
+        "{place} has different excerpts for only {count:,} of {total:,} trials. None is heard twice, so it has no more; "
+        "a shorter `length` or more pieces would give them."
     ),
     "other melodies": (
-        "{place} answers other melodies than these. Its score is right if the labels, trials and seed are those of "
-        "the test, but the pieces and copied runs listed beside it may differ from those heard."
+        "{place} is from melograph 0.1.0. Its score is right if the labels, trials and seed are those of its test."
     ),
+    "rounded": "{count:,} note(s) were moved or lengthened a little, so that they could be written.",
     # Reports and long runs
     "no classifier": "No classifier: {detail}.",
     "last page kept": "Keeping the last page: {detail}",

@@ -73,23 +73,45 @@ def generate(
 @command("blind-test")
 def blind_test(
     run: Run,
-    inputs: Inputs,
+    inputs: Annotated[
+        list[str] | None,
+        Argument(metavar="INPUT...", help="Files, folders, or corpus:NAME. None with --key."),
+    ] = None,
     generator: GeneratorName = "mixture",
     judge: Judge = "statistical",
     trials: Annotated[int, Option(min=1, metavar="N", help="Tests, and as many controls.")] = 100,
     length: Annotated[int, Option(min=4, metavar="NOTES", help="Of an excerpt.")] = 32,
     base_url: Annotated[
-        str | None, Option(metavar="URL", help="llm: the server. Its key is in OPENAI_API_KEY.")
+        str | None,
+        Option(
+            metavar="URL",
+            help="llm: the server. Its key is in OPENAI_API_KEY for OpenAI, and else in MELOGRAPH_JUDGE_KEY.",
+        ),
     ] = None,
     judge_model: Annotated[str | None, Option(metavar="NAME", help="llm: the model.")] = None,
     answers: Annotated[
         Path | None,
         Option(help="human: the saved answers to score. llm: where answers are kept as they come."),
     ] = None,
+    key: Annotated[
+        Path | None, Option(metavar="FILE", help="Score --answers by the key that was written with the test.")
+    ] = None,
 ) -> None:
     """Test whether a judge can tell generated melodies from real ones."""
     from melograph.cli import summaries
+    from melograph.generation.answers import key_file
 
+    if key is not None:
+        if inputs or answers is None:
+            raise UsageError("--key needs --answers, and no INPUT")
+        refuse("asks a model, so it does not go with `key`", base_url=base_url, judge_model=judge_model)
+        run.expect()
+        run.protect(answers, key)
+        scores = mg.score_answers(answers, key)
+        run.deliver(scores.table, lambda: summaries.blind_test(scores))
+        return
+    if not inputs:
+        raise UsageError("give INPUT, or --answers and --key")
     _check_judge(judge, base_url, judge_model, answers)
     writes_page = judge == "human" and answers is None
     if writes_page and run.suffix != ".html":
@@ -103,8 +125,9 @@ def blind_test(
     pairs = mg.blind_trials(corpus, generator=generator, trials=trials, length=length, seed=run.seed)
     if writes_page and run.output:
         mg.write_listening_test(pairs, run.output)
+        kept = key_file(pairs, run.output)
         run.remark(
-            "To score the answers that the page saves, run this command with --answers FILE in place of -o."
+            f"Keep {kept} from the listeners. To score: melograph blind-test --answers FILE --key {kept}"
         )
         return
 
@@ -126,6 +149,10 @@ def _check_judge(judge: Judge, base_url: str | None, judge_model: str | None, an
         refuse("goes with `judge=llm`", base_url=base_url, judge_model=judge_model)
     elif not (base_url and judge_model):
         raise UsageError("--judge llm needs --base-url and --judge-model")
+    else:
+        from melograph.generation.chat import key_for
+
+        key_for(base_url)
     if judge == "statistical":
         refuse("goes with `judge=human` or llm", answers=answers)
 

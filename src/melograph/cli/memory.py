@@ -8,6 +8,7 @@ from typer import Option
 import melograph as mg
 from melograph._util.errors import UsageError, refuse
 from melograph.choices import (
+    REGRESSOR_SUFFIXES,
     RESULT_SUFFIXES,
     TABLE_SUFFIXES,
     Escape,
@@ -59,7 +60,7 @@ def surprisal(
     model: Model = None,
     folds: Annotated[int | None, Option(min=2, metavar="K", help="Cross-validate within INPUT.")] = None,
     split: Annotated[
-        Split | None, Option(help="Keep variants of a tune in one fold, or not.  [default: grouped]")
+        Split | None, Option(help="grouped never learns a tune from its variants.  [default: grouped]")
     ] = None,
     save: Annotated[
         Path | None, Option(metavar="MODEL", help="Save the model of --train, or else of INPUT.")
@@ -72,8 +73,16 @@ def surprisal(
         ),
     ] = None,
     lines: SingleLines = None,
+    target: Annotated[
+        Target | None, Option(help="What is predicted.  [default: pitch; for a mixture's regressors, both]")
+    ] = None,
+    apart: Annotated[
+        bool, Option("--apart", help="Also from long-term and short-term memory alone.")
+    ] = False,
+    rate: Annotated[
+        float | None, Option(metavar="HZ", help="Of the arrays in -o FILE.npz or .mat.  [default: 64]")
+    ] = None,
     memory: Annotated[Memory | None, Option(help="ppm; + also learns the piece.  [default: both+]")] = None,
-    target: Annotated[Target | None, Option(help="ppm: what is predicted.  [default: pitch]")] = None,
     escape: Annotated[Escape | None, Option(help="ppm.  [default: c long-term, ax short-term]")] = None,
     order: Annotated[int | None, Option(help="ppm: the order bound.  [default: none, PPM*]")] = None,
     interpolated: Annotated[
@@ -85,14 +94,14 @@ def surprisal(
     ] = False,
     scheduler: Scheduler = None,
 ) -> None:
-    """Give each melody note's information and entropy."""
+    """Give each melody note's information and entropy; -o takes BIDS events.tsv, .npz and .mat too."""
     from melograph.cli import summaries
     from melograph.prediction.options import check_predictor, check_source, check_trained, lines_to_hear
 
     chosen = _chosen_predictor(
         predictor,
         memory=memory,
-        target=target,
+        target=target if predictor == "ppm" else None,
         escape=escape,
         order=order,
         interpolated=interpolated,
@@ -108,6 +117,11 @@ def surprisal(
         )
     if scheduler and (idyom or not model):
         raise UsageError("--scheduler needs a saved --model, and no --idyom")
+    writes_regressors = run.suffix in REGRESSOR_SUFFIXES
+    if run.suffix not in (".npz", ".mat"):
+        refuse("is for -o FILE.npz or .mat", rate=rate)
+    if idyom and (apart or writes_regressors):
+        raise UsageError("--idyom has no names for --apart or for regressors")
     run.protect(model, outputs=[save])
 
     # Loading rebuilds the counts, which a streamed run leaves to its workers unless there are options to check.
@@ -115,12 +129,13 @@ def surprisal(
     if model and (chosen or given):
         loaded = mg.load_predictor(model)
         check_trained(loaded, chosen, given)
-    if model and not idyom and run.streamed("surprisal", inputs, scheduler, model=model, lines=lines):
+    asked: dict[str, Any] = {"lines": lines, "target": target, "apart": apart, "split": split}
+    if model and not idyom and run.streamed("surprisal", inputs, scheduler, model=model, **asked):
         return
     if model and loaded is None:
         loaded = mg.load_predictor(model)
 
-    corpus = run.read(inputs, RESULT_SUFFIXES)
+    corpus = run.read(inputs, (*RESULT_SUFFIXES, *REGRESSOR_SUFFIXES))
     training = run.read_also(train) if train else None
     if training:
         run.remark(f"Learning from {len(training):,} piece(s) to predict {len(corpus):,}.")
@@ -128,21 +143,24 @@ def surprisal(
         settings = chosen if isinstance(chosen, mg.PPMSettings) else mg.PPMSettings()
         chosen = settings.as_idyom(corpus, training or corpus, lines=lines)
 
-    table = mg.surprisal(
-        corpus,
-        train=training,
-        model=loaded,
-        folds=folds,
-        split=split,
-        save=save,
-        predictor=chosen,
-        given=given,
-        lines=lines,
-        seed=run.seed,
-        jobs=run.jobs,
-    )
+    asked |= {"train": training, "model": loaded, "folds": folds, "save": save, "predictor": chosen}
+    asked |= {"given": given, "seed": run.seed, "jobs": run.jobs}
+    if writes_regressors and run.output:
+        if run.suffix == ".tsv":
+            run.protect(*inputs, *(train or ()), outputs=_beside(corpus, Path(run.output)))
+        mg.write_regressors(mg.regressors(corpus, **asked), run.output, rate=rate)
+        return
+    table = mg.surprisal(corpus, **asked)
     written = mg.idyom_columns(table) if idyom else table
     run.deliver(written, lambda: summaries.surprisal(table), lambda: mg.figure(table))
+
+
+def _beside(corpus: "mg.Corpus", output: Path) -> list[Path]:
+    """The further files that a table of events brings."""
+    from melograph.prediction.regressor_files import event_files
+
+    tables = event_files(corpus.pieces["piece"], output).values()
+    return [file for table in tables for file in (table, table.with_suffix(".json")) if file != output]
 
 
 def _chosen_predictor(

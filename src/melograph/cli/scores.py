@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 import melograph as mg
-from melograph.choices import LinesName
+from melograph.choices import SCORE_SUFFIXES, TABLE_SUFFIXES, LinesName
 from melograph.cli.app import command
 from melograph.cli.options import (
     Inputs,
@@ -23,10 +23,10 @@ def notes(
     ] = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """List every note, with its part, bar, beat and time; -o FILE.parquet saves the whole corpus."""
+    """List every note, with its part, bar, beat and time; -o FILE.parquet saves the whole corpus, and .musicxml a score."""
     if run.streamed("notes", inputs, scheduler, lines=lines):
         return
-    corpus = run.read(inputs)
+    corpus = run.read(inputs, (*TABLE_SUFFIXES, *SCORE_SUFFIXES))
     if lines:
         corpus = mg.only_lines(corpus, lines)
 
@@ -40,7 +40,10 @@ def notes(
     elif run.suffix == ".parquet":
         mg.write_corpus(corpus, run.output)
     else:
-        run.deliver(corpus.table(), summary)
+        if run.suffix in SCORE_SUFFIXES:
+            mg.write_score(corpus, run.output)
+        else:
+            run.deliver(corpus.table(), summary)
         if corpus.spans.sizes.any():
             run.remark("Repeats are listed as written; --repeats unfold writes them out.")
 

@@ -4,10 +4,10 @@ from itertools import islice
 
 import numpy as np
 import polars as pl
-from scipy.sparse import coo_array
+from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
-from melograph._util.arrays import Array, changes, distinct
+from melograph._util.arrays import Array, changes, distinct, positions_of
 from melograph.corpus.identity import MOST_MOVEMENTS, works
 from melograph.corpus.order import id_order
 from melograph.features.lines import Lines
@@ -64,25 +64,57 @@ def duplicate_groups(melodies: Lines) -> Array:
     return distinct(components[rank].astype(np.int64))[1]
 
 
-def _runs(melodies: Lines) -> tuple[Array, Array]:
-    """The code and the piece of every run of intervals. A melody too short for one is its own run."""
+def _runs(pitch: Array, owners: Array) -> tuple[Array, Array]:
+    """The code and the melody of every run of intervals. A melody too short for one is its own run."""
     # Repeated notes are passed over, since they follow a tune's words.
-    moving = melodies.filter(melodies.new_line | changes(melodies.pitch))
-    intervals = np.where(moving.new_line, NO_RUN, np.diff(moving.pitch, prepend=0) % _N_INTERVALS)
-    ends = np.flatnonzero((moving.position >= _RUN_LENGTH) | moving.is_last)
+    moves = changes(owners, pitch)
+    owners = owners[moves]
+    new_line = changes(owners)
+    intervals = np.where(new_line, NO_RUN, np.diff(pitch[moves], prepend=0) % _N_INTERVALS)
+    ends = np.flatnonzero((positions_of(new_line) >= _RUN_LENGTH) | np.roll(new_line, -1))
 
     # No interval is 0, so runs of different lengths have different codes. Each end keeps its longest.
     longest = np.full(len(ends), NO_RUN)
-    for codes in islice(growing_codes(intervals, moving.new_line, _N_INTERVALS), _RUN_LENGTH):
+    for codes in islice(growing_codes(intervals, new_line, _N_INTERVALS), _RUN_LENGTH):
         longest = np.maximum(longest, codes[ends])
     # A melody of one pitch has no interval, and gets the code 0.
-    return np.maximum(longest, 0), moving.owners[ends]
+    return np.maximum(longest, 0), owners[ends]
+
+
+def _are_close(n_shared: Array, n_runs: Array, n_other_runs: Array) -> Array:
+    """Whether melodies with so many different runs each, and so many in common, are variants or a whole and its part."""
+    longer = np.maximum(n_runs, n_other_runs)
+    shorter = np.minimum(n_runs, n_other_runs)
+    is_variant = n_shared >= np.maximum(_SHARE_OF_LONGER * longer, np.minimum(_LEAST_RUNS_OF_VARIANT, longer))
+    is_excerpt = n_shared >= np.maximum(_SHARE_OF_SHORTER * shorter, _LEAST_RUNS_OF_EXCERPT)
+    is_close: Array = is_variant | is_excerpt
+    return is_close
+
+
+class VariantIndex:
+    """Finds the variants of any melody among some that are known. Each is given by its notes' `pitch` and `owners`."""
+
+    def __init__(self, pitch: Array, owners: Array) -> None:
+        codes, holders = _runs(pitch, owners)
+        self._codes, runs = distinct(codes)
+        self._holders = csr_array((np.ones(len(runs), bool), (runs, holders))).astype(np.int32)
+        self._n_runs = self._holders.sum(axis=0)
+
+    def variants(self, pitch: Array, owners: Array) -> tuple[Array, Array]:
+        """The pairs of one of these melodies and a known one. No pair depends on the other melodies."""
+        codes, holders = _runs(pitch, owners)
+        different, runs = distinct(codes)
+        holds = csr_array((np.ones(len(runs), bool), (holders, runs))).astype(np.int32)
+        _, ours, known = np.intersect1d(different, self._codes, assume_unique=True, return_indices=True)
+        shared = (holds[:, ours] @ self._holders[known]).tocoo()
+        is_close = _are_close(shared.data, holds.sum(axis=1)[shared.row], self._n_runs[shared.col])
+        return shared.row[is_close], shared.col[is_close]
 
 
 def _variants(melodies: Lines, rank: Array) -> tuple[Array, Array]:
     """The ranks of the pairs of pieces that share enough runs."""
     n_pieces = len(rank)
-    codes, owners = _runs(melodies)
+    codes, owners = _runs(melodies.pitch, melodies.owners)
     # For each run in turn, the list of the pieces that hold it.
     holdings, _ = distinct(distinct(codes)[1] * n_pieces + rank[owners])
     run, holder = np.divmod(holdings, n_pieces)
@@ -95,11 +127,7 @@ def _variants(melodies: Lines, rank: Array) -> tuple[Array, Array]:
     first, second = np.divmod(distinct_pairs, n_pieces)
 
     n_runs = np.bincount(holder, minlength=n_pieces)
-    longer = np.maximum(n_runs[first], n_runs[second])
-    shorter = np.minimum(n_runs[first], n_runs[second])
-    is_variant = n_shared >= np.maximum(_SHARE_OF_LONGER * longer, np.minimum(_LEAST_RUNS_OF_VARIANT, longer))
-    is_excerpt = n_shared >= np.maximum(_SHARE_OF_SHORTER * shorter, _LEAST_RUNS_OF_EXCERPT)
-    is_close = is_variant | is_excerpt
+    is_close = _are_close(n_shared, n_runs[first], n_runs[second])
     return first[is_close], second[is_close]
 
 

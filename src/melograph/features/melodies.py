@@ -9,8 +9,9 @@ from itertools import pairwise
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
-from melograph._util.arrays import Array, Ragged, changes, ranges
+from melograph._util.arrays import Array, Ragged, changes, offsets_of, ranges
 from melograph.choices import LinesName
 from melograph.corpus.corpus import Corpus
 from melograph.corpus.schema import PHRASE_END
@@ -91,6 +92,12 @@ class Melodies:
         """The rows of the notes of some melodies."""
         starts = self.notes.offsets[melodies]
         return ranges(starts, self.notes.offsets[melodies + 1] - starts)
+
+    def stretches(self, melodies: ArrayLike, starts: ArrayLike, stops: ArrayLike) -> Melodies:
+        """A melody for each of these, of its notes from a start up to a stop. The three are broadcast together."""
+        chosen, first, stop = np.broadcast_arrays(np.atleast_1d(melodies), starts, stops)
+        rows = ranges(self.notes.offsets[chosen] + first, stop - first)
+        return Melodies(self.ids[chosen], Ragged(offsets_of(stop - first), self.notes.gather(rows)))
 
     @cached_property
     def fingerprints(self) -> list[bytes]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from melograph._util.arrays import Array, Ragged, offsets_of
 from melograph._util.errors import MelographError
@@ -16,7 +17,10 @@ from melograph.generation.kernel import in_register
 from melograph.stats.folds import assign_folds
 
 # A piece gives at most this many excerpts, since a generator must play all that comes before each.
-_WINDOWS_A_PIECE = 4
+_LESSONS_A_PIECE = 4
+_TRIALS_A_PIECE = 16
+# Fewer notes in a row than this are common to many tunes.
+_SHORTEST_RECALLED = 12
 # Every excerpt is heard from G3 to G5, beginning near the middle.
 _LOWEST = 55
 _MIDDLE = 67
@@ -56,17 +60,33 @@ class Source:
                 f"a blind test needs {_QUARTERS * _FEWEST_PIECES} unrelated melodies of {length} notes in each label; "
                 f"{label!r} has too few"
             )
-        return cls(learn_generator(corpus[taught], generator, seed), melodies[judge], melodies[test], length)
+        return cls(learn_generator(corpus[taught], generator), melodies[judge], melodies[test], length)
 
     def windows(self, melodies: Melodies, count: int, rng: np.random.Generator) -> Array:
-        """Rows of (piece, first note): each piece once before any twice, and repeats only when all are used."""
+        """Rows of (piece, first note), for the judge's lessons. They repeat only when all are used."""
+        return np.resize(self._every_window(melodies, _LESSONS_A_PIECE, rng), (count, 2))
+
+    def fresh_windows(self, count: int, rng: np.random.Generator) -> Array:
+        """Up to so many windows of the test's pieces, of which none has half of another's notes in a row."""
+        run = min(max(self.length // 2, _SHORTEST_RECALLED), self.length) - 1
+        heard: set[bytes] = set()
+        fresh: list[tuple[int, int]] = []
+        for piece, start in self._every_window(self.test, _TRIALS_A_PIECE, rng):
+            steps = np.diff(self.test.stretches(piece, start, start + self.length).notes["pitch"]) % 12
+            runs = {some.tobytes() for some in sliding_window_view(steps, run)}
+            if heard.isdisjoint(runs):
+                heard |= runs
+                fresh.append((piece, start))
+            if len(fresh) == count:
+                break
+        return np.array(fresh)
+
+    def _every_window(self, melodies: Melodies, most: int, rng: np.random.Generator) -> list[tuple[int, int]]:
+        """Each piece once before any twice."""
         pieces = rng.permutation(len(melodies))
         sizes = melodies.notes.sizes
-        starts = range(0, _WINDOWS_A_PIECE * self.length, self.length)
-        every = [
-            (piece, start) for start in starts for piece in pieces if start + self.length <= sizes[piece]
-        ]
-        return np.resize(every, (count, 2))
+        starts = range(0, most * self.length, self.length)
+        return [(piece, start) for start in starts for piece in pieces if start + self.length <= sizes[piece]]
 
     def excerpts(
         self, melodies: Melodies, windows: Array, rng: np.random.Generator | None = None

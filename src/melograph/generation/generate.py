@@ -100,7 +100,7 @@ def generate(
     if has_two_ends and rhythms.notes.sizes.min() == 1:
         raise UsageError("a melody of one note cannot have different first and last notes")
 
-    model = learn_generator(corpus, generator, seed)
+    model = learn_generator(corpus, generator)
     tunes = [model.pitches(rhythms[np.array([number])], rules, rng) for number, rng in enumerate(rngs)]
     pitch = np.concatenate(tunes)
     copies = longest_copies(Melodies(rhythms.ids, rhythms.notes.replace(pitch=pitch)), model.training)

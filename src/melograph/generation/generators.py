@@ -190,10 +190,9 @@ def _with_octaves(classes: Array, rules: Constraints) -> Array:
 class Sampler(Generator):
     """Draws from the mixture, which knows the bar, the phrase and what it has played."""
 
-    def __init__(self, training: Melodies, seed: int) -> None:
+    def __init__(self, training: Melodies) -> None:
         super().__init__(training)
         self._model = Mixture(training, "all")
-        self._model.tune(seed)
 
     def _attempt(
         self, rhythm: Melodies, length: int, rules: Constraints, rng: np.random.Generator
@@ -240,14 +239,14 @@ def check_generator(generator: GeneratorName) -> None:
     check_choice("generator", generator, get_args(GeneratorName))
 
 
-def learn_generator(corpus: Corpus, generator: GeneratorName, seed: int) -> Generator:
+def learn_generator(corpus: Corpus, generator: GeneratorName) -> Generator:
     """One generator for all the pieces, whatever their labels. They should be `in_id_order`."""
     corpus = with_tonics(corpus).with_columns(label=pl.lit("all"))
     training = Melodies.of(melody_lines(corpus))
     if len(training.notes) == len(training):
         raise MelographError("no melody has two notes, so there is nothing to learn")
     if generator == "mixture":
-        return Sampler(training, seed)
+        return Sampler(training)
     if generator == "variable":
         return Walker(training, variable_graph(corpus, rule="informative", pool=True))
     return Walker(training, graph(corpus, preset="melody", pool=True))

@@ -13,7 +13,9 @@ from melograph.features.rhythm import GRID
 from melograph.generation.excerpts import Source
 from melograph.generation.trials import Trials
 from melograph.io.note_table import from_frame
-from melograph.prediction.mixture import Mixture
+from melograph.prediction.experts import linear_experts
+from melograph.prediction.linear_mixture import LinearMixture
+from melograph.prediction.weights import flat, judges_weights
 from melograph.stats.folds import assign_folds
 from melograph.style.weighting import Counts, Weighting
 
@@ -41,7 +43,7 @@ def _figures(melodies: Melodies) -> Counts:
     return Counts.of(from_frame(frame).with_columns(performed=pl.lit(False)), "full")
 
 
-def _surprise(listener: Mixture, excerpts: Melodies) -> Array:
+def _surprise(listener: LinearMixture, excerpts: Melodies) -> Array:
     """A row for each excerpt: how predictable it is, how evenly, and how well the listener's confidence is borne out."""
     prediction = listener.predict(excerpts)
     bits = -np.log2(prediction.probability["pitch"]).reshape(len(excerpts), -1)
@@ -52,7 +54,7 @@ def _surprise(listener: Mixture, excerpts: Melodies) -> Array:
 
 
 def _held_out_surprise(
-    listener: Mixture, known_pieces: Array, lessons: Melodies, lesson_pieces: Array, n_pieces: int
+    listener: LinearMixture, known_pieces: Array, lessons: Melodies, lesson_pieces: Array, n_pieces: int
 ) -> Array:
     """`_surprise` of the lessons, each heard without its own piece. Pieces are numbered among the judge's."""
     fold_of_piece = assign_folds(np.arange(n_pieces), _FOLDS)
@@ -71,7 +73,8 @@ def _realness(source: Source, asked: Melodies, rng: np.random.Generator) -> Arra
     lessons = source.excerpts(pieces, windows) + source.excerpts(pieces, windows, rng)
 
     known = np.unique(source.windows(pieces, _WINDOWS_A_PIECE * len(pieces), rng), axis=0)
-    listener = Mixture(source.excerpts(pieces, known), "all")
+    experts = [expert for expert in linear_experts() if expert.name in judges_weights()]
+    listener = LinearMixture(source.excerpts(pieces, known), "all", experts, flat(judges_weights(), experts))
     surprise = _held_out_surprise(listener, known[:, 0], lessons, np.tile(windows[:, 0], 2), len(pieces))
     spread = surprise.std(axis=0) + _LEAST_SPREAD
     figures = _figures(lessons)

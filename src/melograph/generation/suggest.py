@@ -20,7 +20,7 @@ from melograph.io.inputs import CorpusLike, as_corpus
 from melograph.measures.analyze import analyze
 from melograph.notices import Notice, tell
 from melograph.prediction.all_voices import AllVoices
-from melograph.prediction.mixture_kernel import N_PITCHES
+from melograph.prediction.hearing import N_PITCHES
 from melograph.prediction.model_file import PredictorLike, as_predictor
 from melograph.prediction.options import check_trained
 from melograph.prediction.predictor import TINY, Predictor

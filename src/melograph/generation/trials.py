@@ -5,51 +5,30 @@ from dataclasses import dataclass
 from functools import reduce
 from hashlib import blake2b
 from operator import add
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy.stats import binomtest
 
 from melograph._util import seeds
-from melograph._util.errors import UsageError, check_at_least
+from melograph._util.arrays import Array
+from melograph._util.errors import MelographError, check_at_least
 from melograph.choices import GeneratorName
 from melograph.features.melodies import Melodies
 from melograph.generation.copying import longest_copies
 from melograph.generation.excerpts import Source
 from melograph.generation.generators import check_generator
+from melograph.generation.scoring import SIDES, KeyedAnswers, Outcome, scored
 from melograph.io.inputs import CorpusLike, as_corpus
 from melograph.notices import Notice, tell
-from melograph.stats.intervals import exact_interval
 from melograph.tonality.home import with_tonics
 
-SIDES = ("A", "B")
+# One real excerpt for the test, and two for its control.
+_EXCERPTS_A_TRIAL = 3
 # Fewer notes than this have no shape to judge.
 _SHORTEST_EXCERPT = 4
 
-
-class Outcome(NamedTuple):
-    """A judge's results, from `Trials.score`.
-
-    Attributes
-    ----------
-    table : DataFrame
-        The trials' `key`, with each `answer` and whether it was `correct`.
-    summary : DataFrame
-        A row for the tests and one for the controls. `accuracy` and `chose_a` are shares of the trials that were
-        answered; `ci_low` and `ci_high` are the exact 95% interval of the first, and `position_p` tests the second
-        against a half. `copied_real` and `copied_other` are the mean longest runs shared with training, in notes.
-
-    Examples
-    --------
-    >>> import melograph as mg
-    >>> trials = mg.blind_trials("corpus:kinder", generator="first-order", trials=2)
-    >>> trials.score(["A"] * 4).summary["chose_a"].to_list()
-    [1.0, 1.0]
-    """
-
-    table: pl.DataFrame
-    summary: pl.DataFrame
+Excerpt = list[list[int]]
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,6 +44,8 @@ class Trials:
     sources : dict
         For each label, its generator and the pieces that were kept from it.
     seed : int
+    n_asked : int
+        The number of tests that was asked for, of which a small corpus gives fewer.
 
     Examples
     --------
@@ -78,6 +59,7 @@ class Trials:
     second: Melodies
     sources: dict[str, Source]
     seed: int
+    n_asked: int
 
     def __repr__(self) -> str:
         return f"<Trials: {self.key.height} pairs>"
@@ -107,35 +89,52 @@ class Trials:
         >>> trials.score(trials.key["real"]).summary["accuracy"].to_list()
         [1.0, 1.0]
         """
-        answers = list(answers)
-        if len(answers) != self.key.height or any(answer not in (*SIDES, None) for answer in answers):
-            raise UsageError(f"each of the {self.key.height} trials needs one answer: 'A', 'B' or None")
+        return scored(answers.key if isinstance(answers, KeyedAnswers) else self.key, list(answers))
 
-        table = self.key.with_columns(answer=pl.Series(answers, dtype=pl.String))
-        table = table.with_columns(correct=pl.col("answer") == pl.col("real"))
-        return Outcome(table, pl.DataFrame([_summary(table, condition) for condition in ("test", "control")]))
+    def pairs(self) -> list[tuple[Excerpt, Excerpt]]:
+        """The notes of sides A and B of each trial, as a judge gets them.
+
+        Returns
+        -------
+        list of pairs of lists
+            Each note is [pitch, onset, duration, time since the downbeat], with 96 units of time to a quarter note.
+
+        Examples
+        --------
+        >>> import melograph as mg
+        >>> len(mg.blind_trials("corpus:kinder", generator="first-order", trials=1, length=8).pairs()[0][0])
+        8
+        """
+        sides = []
+        for side in (self.first, self.second):
+            notes = np.column_stack([side.notes[name] for name in ("pitch", "onset", "duration", "in_bar")])
+            sides.append([excerpt.tolist() for excerpt in np.split(notes, side.notes.offsets[1:-1])])
+        return list(zip(*sides, strict=True))
 
 
-def _summary(table: pl.DataFrame, condition: str) -> dict[str, Any]:
-    """One row of `Outcome.summary`."""
-    trials = table.filter(condition=condition)
-    n_answered = trials["answer"].count()
-    row: dict[str, Any] = {
-        "condition": condition,
-        "trials": trials.height,
-        "abstained": trials.height - n_answered,
-        **dict.fromkeys(("accuracy", "ci_low", "ci_high", "chose_a", "position_p")),
-        "copied_real": trials["copied_real"].mean(),
-        "copied_other": trials["copied_other"].mean(),
-    }
-    if n_answered:
-        n_right = int(trials["correct"].sum())
-        n_first = int((trials["answer"] == "A").sum())
-        row["accuracy"] = n_right / n_answered
-        row["ci_low"], row["ci_high"] = exact_interval(n_right, n_answered)
-        row["chose_a"] = n_first / n_answered
-        row["position_p"] = binomtest(n_first, n_answered).pvalue
-    return row
+def first_release_key(trials: Trials) -> pl.DataFrame:
+    """The key that melograph 0.1.0 made for these labels and this seed. It always gave as many trials as were asked for."""
+    shares = _shares(list(trials.sources), trials.n_asked)
+    key = pl.concat(_conditions(label, count) for label, count in shares.items())
+    unknown = {"piece": pl.String, "copied_real": pl.Int64, "copied_other": pl.Int64}
+    key = key.with_columns(pl.lit(None, kind).alias(name) for name, kind in unknown.items())
+    return _shuffled(key, trials.seed)[0]
+
+
+def _shares(labels: list[str], trials: int) -> dict[str, int]:
+    return {label: len(range(place, trials, len(labels))) for place, label in enumerate(labels)}
+
+
+def _conditions(label: str, count: int) -> pl.DataFrame:
+    return pl.DataFrame({"condition": ["test"] * count + ["control"] * count, "label": label})
+
+
+def _shuffled(key: pl.DataFrame, seed: int) -> tuple[pl.DataFrame, Array]:
+    """With the `trial` and the `real` side of each row; and where each row stood. Answers of version 1 rest on this."""
+    rng = seeds.generator(seed, "", "order")
+    order = rng.permutation(key.height)
+    real = pl.Series(SIDES)[rng.integers(0, 2, key.height)]
+    return key[order].with_row_index("trial", 1).with_columns(real=real), order
 
 
 class _Pairs(NamedTuple):
@@ -147,24 +146,29 @@ class _Pairs(NamedTuple):
 
 
 def _pairs(source: Source, label: str, count: int, seed: int) -> _Pairs:
-    """`count` tests of one label, and then as many controls."""
+    """Up to `count` tests of one label, and then as many controls. No excerpt comes twice."""
     rng = seeds.generator(seed, label, "trials")
-    tests = source.windows(source.test, count, rng)
-    controls = source.windows(source.test, 2 * count, rng)
-    n_different = len(np.unique(tests, axis=0))
-    if n_different < count:
-        tell(Notice("recurring excerpts", place=label, count=n_different, total=count))
+    windows = source.fresh_windows(_EXCERPTS_A_TRIAL * count, rng)
+    n_possible = len(windows) // _EXCERPTS_A_TRIAL
+    if not n_possible:
+        raise MelographError(
+            f"{label!r} has too few different excerpts for one trial: use a shorter `length`"
+        )
+    if n_possible < count:
+        tell(Notice("fewer trials", place=label, count=n_possible, total=count))
+    # Mixed, so that nothing in a real excerpt tells its condition.
+    tests, controls, rivals = np.split(
+        rng.permutation(windows[: _EXCERPTS_A_TRIAL * n_possible]), _EXCERPTS_A_TRIAL
+    )
 
-    real = source.excerpts(source.test, np.vstack((tests, controls[::2])))
-    other = source.excerpts(source.test, tests, rng) + source.excerpts(source.test, controls[1::2])
-    key = {
-        "condition": ["test"] * count + ["control"] * count,
-        "label": label,
-        "piece": real.ids,
-        "copied_real": longest_copies(real, source.generator.training),
-        "copied_other": longest_copies(other, source.generator.training),
-    }
-    return _Pairs(pl.DataFrame(key), real, other)
+    real = source.excerpts(source.test, np.vstack((tests, controls)))
+    other = source.excerpts(source.test, tests, rng) + source.excerpts(source.test, rivals)
+    key = _conditions(label, n_possible).with_columns(
+        piece=real.ids,
+        copied_real=longest_copies(real, source.generator.training),
+        copied_other=longest_copies(other, source.generator.training),
+    )
+    return _Pairs(key, real, other)
 
 
 def blind_trials(
@@ -187,7 +191,7 @@ def blind_trials(
     generator : str
         As in `generate`.
     trials : int
-        The number of tests, and of controls.
+        The number of tests, and of controls. No excerpt is heard twice, so a small corpus gives fewer, with a message.
     length : int
         Notes in an excerpt.
     seed : int
@@ -210,20 +214,12 @@ def blind_trials(
 
     sources = {}
     unshuffled = []
-    for place, label in enumerate(labels):
+    for label, share in _shares(labels, trials).items():
         sources[label] = Source.of(corpus.filter(pl.col("label") == label), label, generator, length, seed)
-        share = len(range(place, trials, len(labels)))
         unshuffled.append(_pairs(sources[label], label, share, seed))
-
-    n_pairs = 2 * trials
-    rng = seeds.generator(seed, "", "order")
-    order = rng.permutation(n_pairs)
-    real_side = rng.integers(0, 2, n_pairs)
-    key = pl.concat(pairs.key for pairs in unshuffled)[order]
-    key = key.with_row_index("trial", 1).with_columns(real=pl.Series(SIDES)[real_side])
+    key, order = _shuffled(pl.concat(pairs.key for pairs in unshuffled), seed)
 
     # All the real excerpts, and then all the others.
     excerpts = reduce(add, [pairs.real for pairs in unshuffled] + [pairs.other for pairs in unshuffled])
-    first = np.where(real_side == 0, order, n_pairs + order)
-    second = np.where(real_side == 1, order, n_pairs + order)
-    return Trials(key, excerpts[first], excerpts[second], sources, seed)
+    first, second = (np.where(key["real"] == side, order, key.height + order) for side in SIDES)
+    return Trials(key, excerpts[first], excerpts[second], sources, seed, n_asked=trials)

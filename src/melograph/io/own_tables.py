@@ -45,6 +45,7 @@ _RESULTS = (
     "figure degrees examples",
     "memory piece_nodes bits",
     "piece index information entropy",  # surprisal
+    "onset duration trial_type information",
     "dataset_id melody_id note_id information_content",
     "piece region tonic confidence",  # keys
     "piece ami ami_shuffled",
@@ -93,7 +94,7 @@ def header_of(path: str) -> list[str]:
     if suffix == ".json" and head.startswith(b"[{"):
         names = re.findall(rb'[{,]"([\w. ]+)":', head)
         return list(dict.fromkeys(column_name(name.decode()) for name in names))
-    if suffix == ".csv":
+    if suffix in (".csv", ".tsv"):
         # A spreadsheet may have saved it again, with a mark of its encoding, quotes or another separator.
         first_line = head.partition(b"\n")[0].decode("ascii", "ignore").replace("\0", "")
         return [column_name(cell) for cell in re.split(r"[,;\t]", first_line)]

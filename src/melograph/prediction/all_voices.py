@@ -11,15 +11,17 @@ from scipy.special import softmax
 from threadpoolctl import threadpool_limits
 
 from melograph._util.arrays import Array, distinct
+from melograph._util.errors import UsageError
 from melograph._util.seeds import generator
 from melograph._util.workers import thread_map
+from melograph.corpus import limits
 from melograph.corpus.sounding import lowest_pitches, sounding_at
 from melograph.corpus.timing import moments
 from melograph.features.melodies import Melodies
 from melograph.prediction.cues import IN_OTHER_VOICE, LONGEST_ECHO, Cues, cues_of
+from melograph.prediction.hearing import N_PITCHES
 from melograph.prediction.mixture import Mixture
-from melograph.prediction.mixture_kernel import N_PITCHES
-from melograph.prediction.predictor import TINY, Prediction, Predictor, entropy_of
+from melograph.prediction.predictor import TINY, Prediction, Predictor, Wanted
 from melograph.prediction.voice_network import Harmony, Network, fitted
 
 # Networks that start from other weights err differently, and their mean is better than either.
@@ -51,6 +53,9 @@ class AllVoices(Predictor):
     name = Mixture.name
     targets = ("pitch",)
     given = "voices"
+    has_weights_to_tune = True
+    # Its voices are heard together, and so whole.
+    longest_stretch = limits.NOTES
     # Threads for fitting; all cores by default.
     jobs: int | None = None
 
@@ -101,12 +106,11 @@ class AllVoices(Predictor):
             for number, network in enumerate(self.networks)
             for name, array in network._asdict().items()
         }
-        return weights | {"is_fitted": self.is_fitted}
+        return weights | self.alone.arrays() | {"is_fitted": self.is_fitted}
 
     def tune(self, seed: int) -> None:
-        """Tune the mixture, and fit the networks anew on the melodies that are counted."""
+        """Fit the networks anew on the melodies that are counted."""
         with self._turn:
-            self.alone.tune(seed)
             self.is_fitted = self._is_counted.copy()
             notes = self.training.rows(np.flatnonzero(self.is_fitted))
             cues = cues_of(self.training)
@@ -124,8 +128,10 @@ class AllVoices(Predictor):
         self.alone._change(pieces, change)
         self.alone._is_counted[pieces] = change > 0
 
-    def _ready_for(self, melodies: Melodies, distributions: bool) -> Callable[[Array], Prediction]:
-        predict_alone = self.alone._ready_for(melodies, distributions=True)
+    def _ready_for(self, melodies: Melodies, wanted: Wanted) -> Callable[[Array], Prediction]:
+        if wanted.memory is not None:
+            raise UsageError("`given=voices` has no two memories to keep `apart`")
+        predict_alone = self.alone._ready_for(melodies, Wanted(distributions=True))
         cues = cues_of(melodies)
         n_fitted = self.training.notes.sizes[self.is_fitted].sum()
 
@@ -139,8 +145,7 @@ class AllVoices(Predictor):
                 say = _MOST_SAY * n_fitted / (n_fitted + _NOTES_FOR_HALF_A_SAY)
                 scores = (1 - say) * scores + say * self._log_chances(cues, rows)
             pitches = _with_canons(softmax(scores, axis=1), cues.at(rows))
-            probability = pitches[np.arange(len(rows)), melodies.notes["pitch"][rows]]
-            return Prediction({"pitch": probability}, {"pitch": entropy_of(pitches)}, pitches)
+            return Prediction.of_pitches(pitches, melodies.notes["pitch"][rows])
 
         return predict_some
 

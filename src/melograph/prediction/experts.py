@@ -1,4 +1,4 @@
-"""The experts of the mixture: a plain one for each view that asks for it, and the compound ones listed here."""
+"""The experts of the mixtures. Each predicts a registered view."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -83,10 +83,51 @@ COMPOUND_EXPERTS = (
 )
 
 
-def current_experts(given: Given) -> tuple[Expert, ...]:
-    """The experts of a new mixture. A saved one keeps those that it was made with.
+# The shipped networks have weights for these, in this order.
+_NETWORK_EXPERTS = (
+    Expert("pitch", "pitch", long=3, short=6),
+    Expert("interval", "interval", long=7, short=5),
+    Expert("degree", "degree", long=5),
+    Expert("from-first", "from-first", long=2),
+    Expert("degree and interval", "interval", long=3, given=("mode",), remembers=("degree", "interval")),
+    Expert("interval by contour", "interval", long=4, coarse=True),
+    Expert("degree in bar", "degree", long=1, given=("mode", "place", "length")),
+    Expert("degree in phrase", "degree", long=2, given=("mode", "to phrase end", "in last phrase")),
+    Expert("degree with lengths", "degree", long=3, given=("mode", "length", "closes"), beside=("length",)),
+    Expert(
+        "interval by rhythm",
+        "interval",
+        long=2,
+        given=("change", "strength", "opens", "closes"),
+        beside=("change",),
+    ),
+    Expert(
+        "phrase plan", "degree", long=1, given=("mode", "phrase number", "opens", "closes", "in last phrase")
+    ),
+    Expert("height", "height", long=1),
+    Expert("interval by figure", "interval", long=0, given=("figure", "strength")),
+    Expert("from last beat", "from-beat", long=1, given=("strength",)),
+    Expert("two-bars-back", "two-bars-back", long=1),
+    Expert("echo by rank", "echo", long=1, given=("echo rank",)),
+)
+_FURTHER_PITCH_EXPERTS = (
+    Expert("four-back", "four-back", long=1),
+    Expert("two-back", "two-back", long=2),
+    Expert("opening notes", "from-first", long=1, given=("progress",)),
+)
 
-    >>> current_experts("pitch")[0][:4]
+
+def network_experts(given: Given) -> tuple[Expert, ...]:
+    """The experts of a new mixture. A saved one keeps those that it was made with."""
+    if given == "all":
+        return _NETWORK_EXPERTS
+    return (*(expert for expert in _NETWORK_EXPERTS if expert.pitch_only), *_FURTHER_PITCH_EXPERTS)
+
+
+def linear_experts() -> tuple[Expert, ...]:
+    """The experts of a linear mixture that is given all.
+
+    >>> linear_experts()[0][:4]
     ('pitch', 'pitch', 6, 12)
     """
     plain = [
@@ -94,7 +135,7 @@ def current_experts(given: Given) -> tuple[Expert, ...]:
         for view in VIEWS.values()
         if view.expectation and max(view.expectation.long, view.expectation.short) != NO_MEMORY
     ]
-    return tuple(expert for expert in (*plain, *COMPOUND_EXPERTS) if given == "all" or expert.pitch_only)
+    return (*plain, *COMPOUND_EXPERTS)
 
 
 def expectation_of(view: str) -> Expectation:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from melograph._util.arrays import Array
+from melograph._util.arrays import Array, hashed
 from melograph.choices import Given
 from melograph.features.melodies import Melodies
 from melograph.features.rhythm import DOWNBEAT, OFF_BEAT
-from melograph.prediction.mixture_kernel import N_SITUATIONS
+from melograph.prediction.linear_kernel import N_SITUATIONS
 
 # Counts beyond these are rare, and are taken together.
 _LAST_PHRASE_NUMBER = 6
@@ -44,6 +44,8 @@ FACTS = {
     "change": Fact(lambda melodies: melodies.rhythm.change),
     "figure": Fact(lambda melodies: melodies.rhythm.figure),
     "place": Fact(lambda melodies: melodies.rhythm.place),
+    "metre": Fact(lambda melodies: hashed(melodies.rhythm.bar, melodies.rhythm.beat)),
+    "bar of four": Fact(lambda melodies: melodies.notes["onset"] // melodies.rhythm.bar % 4),
     "strength": Fact(lambda melodies: melodies.rhythm.strength),
     "opens": Fact(lambda melodies: melodies.rhythm.opens),
     "closes": Fact(lambda melodies: melodies.rhythm.closes),

@@ -1,11 +1,11 @@
 """Saved predictors. A file holds the training melodies and the settings; counts are rebuilt on loading.
 
-In version 2, a mixture lists its experts and keeps its weights by their names. Version 1 has only the flat weights.
-A model that is given the voices keeps its networks as further arrays.
+A mixture lists its experts, and keeps its networks as further arrays. Before version 3 it was linear: version 2 keeps
+those weights by the experts' names, and version 1 as one flat list.
 """
 
 import os
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, get_args
 
 import numpy as np
 import polars as pl
@@ -13,19 +13,21 @@ import polars as pl
 from melograph._util.arrays import Array, Ragged, offsets_of
 from melograph._util.errors import MelographError, ReadError, UsageError, check_choice
 from melograph._util.files import PathLike
+from melograph.choices import Given
 from melograph.features.melodies import COLUMNS, EITHER_MODE, NO_KEY, Melodies
 from melograph.io.archive import read_archive, write_archive
 from melograph.prediction.all_voices import AllVoices
 from melograph.prediction.experts import Expert, check_experts
+from melograph.prediction.hearing import N_PITCHES
+from melograph.prediction.linear_mixture import LinearMixture
 from melograph.prediction.mixture import Mixture
-from melograph.prediction.mixture_kernel import N_PITCHES
 from melograph.prediction.ppm import PartialMatcher
 from melograph.prediction.ppm_settings import PPM, PPMSettings, idle_settings
 from melograph.prediction.predictor import Predictor
 from melograph.prediction.weights import flat
 
 KIND = "surprisal"
-VERSION = 2
+VERSION = 3
 
 PredictorLike: TypeAlias = "Predictor | PathLike"
 
@@ -113,10 +115,10 @@ def load_predictor(path: PathLike) -> Predictor:
         melodies = _melodies(header["pieces"], arrays)
         check_choice("predictor", header["predictor"], (Mixture.name, PartialMatcher.name))
         if header["settings"].get("given") == AllVoices.given:
-            alone = _mixture(melodies, header["settings"]["alone"], header["version"])
+            alone = Mixture(melodies, "pitch", _experts(header["settings"]["alone"]), arrays)
             return AllVoices.restored(alone, arrays)
         if header["predictor"] == Mixture.name:
-            return _mixture(melodies, header["settings"], header["version"])
+            return _mixture(melodies, header["settings"], header["version"], arrays)
         return PartialMatcher(melodies, _ppm_settings(header["settings"]))
 
 
@@ -146,17 +148,26 @@ def _melodies(ids: list[str], arrays: dict[str, Array]) -> Melodies:
     return Melodies(pl.Series(ids, dtype=pl.String), notes)
 
 
-def _mixture(melodies: Melodies, settings: dict[str, Any], version: int) -> Mixture:
+def _mixture(
+    melodies: Melodies, settings: dict[str, Any], version: int, arrays: dict[str, Array]
+) -> Predictor:
     given = settings["given"]
+    check_choice("given", given, get_args(Given))
     if version == 1:
-        return Mixture(melodies, given, _FIRST_EXPERTS[given], np.array(settings["weights"]))
+        return LinearMixture(melodies, given, _FIRST_EXPERTS[given], np.array(settings["weights"]))
+    experts = _experts(settings)
+    if "weights" in settings:
+        return LinearMixture(melodies, given, experts, flat(settings["weights"], experts))
+    return Mixture(melodies, given, experts, arrays)
 
+
+def _experts(settings: dict[str, Any]) -> list[Expert]:
     experts = [_expert(definition) for definition in settings["experts"]]
     try:
         check_experts(experts)
     except MelographError as error:
         raise ReadError(f"{error}; use the melograph that saved it, or train again") from None
-    return Mixture(melodies, given, experts, flat(settings["weights"], experts))
+    return experts
 
 
 def _expert(definition: dict[str, Any]) -> Expert:

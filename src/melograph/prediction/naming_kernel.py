@@ -103,7 +103,7 @@ def _update_impressions(
 
 
 @helper
-def _best_key(impressions: Array, stated: int, first_pitch: int) -> int:
+def best_key(impressions: Array, stated: int, first_pitch: int) -> int:
     """The key that fits best, of those that the stated key allows."""
     best = -1
     for minor in range(2):
@@ -123,7 +123,7 @@ def prepare(text: Text, setting: Setting, panel: Panel, pitch: Array, row: int, 
     _update_impressions(listener.impressions, panel.key_profiles, pitch, row, position)
     first_pitch = pitch[row - position] if position else 0
     last_pitch = pitch[row - 1] if position else USUAL_PITCH
-    key = _best_key(listener.impressions, setting.key[row], first_pitch)
+    key = best_key(listener.impressions, setting.key[row], first_pitch)
 
     for expert in range(len(panel.experts)):
         kind = panel.experts[expert, REFERENCE]

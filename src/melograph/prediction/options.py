@@ -3,9 +3,9 @@
 from typing import TypeAlias, get_args
 
 from melograph._util.errors import UsageError, check_at_least, check_choice, check_settled, refuse
-from melograph.choices import GivenOrVoices, LinesName, PredictorName, Split
+from melograph.choices import GivenOrVoices, LinesName, PredictorName, Split, Target
 from melograph.prediction.all_voices import AllVoices
-from melograph.prediction.mixture import Mixture
+from melograph.prediction.counted import CountedExperts
 from melograph.prediction.ppm import PartialMatcher, PPMSettings
 from melograph.prediction.predictor import Predictor
 
@@ -35,10 +35,21 @@ def check_source(
         raise UsageError("give exactly one of `train`, `model` and `folds`")
     if folds is not None:
         check_at_least("folds", folds, 2)
-    else:
-        refuse("needs `folds`", split=split)
     if split is not None:
         check_choice("split", split, get_args(Split))
+
+
+def targets_of(
+    trained: Predictor | None, predictor: PredictorChoice, target: Target | None
+) -> tuple[str, ...]:
+    """What is predicted. PPM is trained for its targets, and a mixture can predict any."""
+    if target is not None:
+        check_choice("target", target, get_args(Target))
+    settings = trained.options if isinstance(trained, PartialMatcher) else predictor
+    if isinstance(settings, PPMSettings):
+        check_settled("these settings of ppm", "target", target, settings.target)
+        return settings.targets
+    return PPMSettings(target=target or "pitch").targets
 
 
 def lines_to_hear(lines: LinesName | None, given: GivenOrVoices | None) -> LinesName | None:
@@ -54,7 +65,7 @@ def check_trained(model: Predictor, predictor: PredictorChoice, given: GivenOrVo
     """Refuse options that ask for something other than what a model was trained with."""
     name = PartialMatcher.name if isinstance(predictor, PPMSettings) else predictor
     check_settled(f"a {model.name} model", "predictor", name, model.name)
-    if isinstance(model, Mixture | AllVoices):
+    if isinstance(model, CountedExperts | AllVoices):
         check_settled(f"a model trained with `given={model.given}`", "given", given, model.given)
     elif isinstance(model, PartialMatcher):
         refuse(_MIXTURE_ONLY, given=given)

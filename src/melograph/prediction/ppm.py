@@ -7,20 +7,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from melograph._util.arrays import Array
-from melograph._util.errors import MelographError
+from melograph._util.errors import MelographError, UsageError
+from melograph.choices import OneMemory, Split
 from melograph.features.melodies import Melodies
-from melograph.features.rhythm import GRID
 from melograph.prediction import ppm_kernel
-from melograph.prediction.mixture_kernel import N_PITCHES
+from melograph.prediction.hearing import N_PITCHES
 from melograph.prediction.ppm_settings import PPM, PPMSettings
-from melograph.prediction.predictor import Prediction, Predictor, Twins, entropy_of
+from melograph.prediction.predictor import Prediction, Predictor, Twins, Wanted, entropy_of
+from melograph.prediction.timing import IDYOM_GRID, gaps_of
 from melograph.prediction.tree import DEEPEST, Counts, Text
 
-__all__ = ["IDYOM_GRID", "PPM", "PPMSettings", "PartialMatcher", "predict_while_learning", "text_of"]
+__all__ = ["PPM", "PPMSettings", "PartialMatcher", "predict_while_learning", "text_of"]
 
-# IDyOM's units of time in a quarter note.
-IDYOM_GRID = 24
-# Gaps between onsets are told apart on that grid, up to four whole notes.
+# Gaps between onsets are told apart on IDyOM's grid, up to four whole notes.
 _N_SYMBOLS = {"pitch": N_PITCHES, "onset": 16 * IDYOM_GRID}
 # Keeps the weight of a memory that is certain finite.
 _LEAST_ENTROPY = 1e-12
@@ -77,13 +76,10 @@ def _geometric_mean(long: Array, short: Array, bias: float) -> Array:
 
 
 def _symbols(melodies: Melodies, target: str) -> Array:
-    """Each note's pitch, or its time since the last onset; for a first note, since the downbeat."""
-    notes = melodies.notes
+    """Each note's pitch, or its gap."""
     if target == "pitch":
-        return notes["pitch"]
-    gaps = np.where(melodies.position > 0, np.diff(notes["onset"], prepend=0), notes["in_bar"])
-    unit = GRID // IDYOM_GRID
-    return np.asarray(np.minimum((gaps + unit // 2) // unit, _N_SYMBOLS["onset"] - 1))
+        return melodies.notes["pitch"]
+    return gaps_of(melodies).clip(max=_N_SYMBOLS["onset"] - 1)
 
 
 class _Alphabet(NamedTuple):
@@ -136,9 +132,9 @@ class PartialMatcher(Predictor):
         """The fields of its `PPMSettings`."""
         return asdict(self.options)
 
-    def twins(self, melodies: Melodies, pieces: Array) -> Twins:
+    def twins(self, melodies: Melodies, pieces: Array, split: Split = "grouped") -> Twins:
         """As for any predictor, but none if the settings keep duplicates."""
-        return {} if self.options.keep_duplicates else super().twins(melodies, pieces)
+        return {} if self.options.keep_duplicates else super().twins(melodies, pieces, split)
 
     def _change(self, pieces: Array, change: int) -> None:
         rows = self.training.rows(pieces)
@@ -158,24 +154,26 @@ class PartialMatcher(Predictor):
         self._counts = trees
         self._guests = guests
 
-    def _ready_for(self, melodies: Melodies, distributions: bool) -> Callable[[Array], Prediction]:
+    def _ready_for(self, melodies: Melodies, wanted: Wanted) -> Callable[[Array], Prediction]:
+        if wanted.memory is not None and not self.options.memory.startswith("both"):
+            raise UsageError(f"with `memory={self.options.memory}` there are no two memories to keep `apart`")
         if melodies is not self._guests:
             self._admit(melodies)
         first_row = 0 if melodies is self.training else len(self.training.notes)
-        return lambda pieces: self._predict_rows(first_row + melodies.rows(pieces), distributions)
+        return lambda pieces: self._predict_rows(first_row + melodies.rows(pieces), wanted)
 
-    def _predict_rows(self, rows: Array, distributions: bool) -> Prediction:
+    def _predict_rows(self, rows: Array, wanted: Wanted) -> Prediction:
         probability = {}
         entropy = {}
         pitches = None
         for target, counts in self._counts.items():
             symbols = counts.text.symbol[rows, 0]
             alphabet = self._alphabet(target, symbols)
-            by_slot = self._from_memories(counts, rows, alphabet.slot_of)
+            by_slot = self._from_memories(counts, rows, alphabet.slot_of, wanted.memory)
             of_own_slot = by_slot[np.arange(len(rows)), alphabet.slot_of[symbols]]
             probability[target] = of_own_slot * alphabet.share[symbols]
             entropy[target] = alphabet.entropy(by_slot)
-            if distributions and target == "pitch":
+            if wanted.distributions and target == "pitch":
                 pitches = by_slot[:, alphabet.slot_of] * alphabet.share
         return Prediction(probability, entropy, pitches)
 
@@ -188,14 +186,14 @@ class PartialMatcher(Predictor):
             raise MelographError("a melody has a pitch that is not in the alphabet given")
         return _Alphabet.closed(is_listed)
 
-    def _from_memories(self, counts: Counts, rows: Array, slot_of: Array) -> Array:
+    def _from_memories(self, counts: Counts, rows: Array, slot_of: Array, only: OneMemory | None) -> Array:
         """Shape (rows, slots): what the memories in use say together. The rows are whole melodies."""
         options = self.options
         said = []
-        if options.memory != "short":
+        if options.memory != "short" and only != "short":
             learns = ppm_kernel.FOR_THE_PIECE if options.memory.endswith("+") else ppm_kernel.NEVER
             said.append(_distributions(options.long, counts, rows, slot_of, learns))
-        if not options.memory.startswith("long"):
+        if not options.memory.startswith("long") and only != "long":
             position = counts.text.position[rows]
             # A root for each melody, so that each starts from nothing.
             text = text_of(counts.text.symbol[rows, 0], position, roots=np.cumsum(position == 0))

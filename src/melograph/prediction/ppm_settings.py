@@ -10,7 +10,7 @@ from melograph._util.errors import UsageError, check_choice
 from melograph.choices import Escape, LinesName, Memory, Target
 from melograph.features.melodies import melody_lines
 from melograph.io.inputs import CorpusLike, as_corpus
-from melograph.prediction.mixture_kernel import N_PITCHES
+from melograph.prediction.hearing import N_PITCHES
 from melograph.prediction.tree import DEEPEST
 
 

@@ -15,7 +15,7 @@ from scipy.special import expit, log_softmax, softmax
 from melograph._util.arrays import Array
 from melograph._util.jit import helper, kernel
 from melograph.prediction.cues import N_ROLES, N_VALUES, NO_CUE, Cues
-from melograph.prediction.mixture_kernel import N_PITCHES
+from melograph.prediction.hearing import N_PITCHES
 
 _WIDTH = 96
 # The moves that it scores: four octaves, from two down. Any other is as unlikely as the least likely of these.

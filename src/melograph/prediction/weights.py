@@ -1,15 +1,14 @@
-"""The mixture's weights: one flat array for the kernel, and in every file a block under each expert's name."""
+"""The linear mixture's weights: one flat array for the kernel, and in every file a block under each expert's name."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 import numpy as np
 
 from melograph._util.arrays import Array
-from melograph.choices import Given
 from melograph.models.weights import shipped
 from melograph.prediction.experts import Expert
-from melograph.prediction.mixture_kernel import EXPERT_WEIGHTS, HABIT_WEIGHTS
+from melograph.prediction.linear_kernel import EXPERT_WEIGHTS, HABIT_WEIGHTS
 
 # The name of the block that belongs to no expert.
 HABITS = "leaps and recency"
@@ -29,7 +28,7 @@ def by_name(weights: Array, experts: Sequence[Expert]) -> dict[str, Array]:
     return dict(zip(names, np.split(weights, starts, axis=-1), strict=True))
 
 
-def flat(blocks: dict[str, list[float]], experts: Sequence[Expert]) -> Array:
+def flat(blocks: Mapping[str, Sequence[float] | Array], experts: Sequence[Expert]) -> Array:
     """The reverse of `by_name`. It is a ValueError if a block has the wrong size, and a KeyError if one is missing."""
     weights = np.zeros(weight_count(experts))
     for name, block in by_name(weights, experts).items():
@@ -40,17 +39,6 @@ def flat(blocks: dict[str, list[float]], experts: Sequence[Expert]) -> Array:
 
 
 @cache
-def _shipped(given: Given) -> dict[str, Array]:
-    """Each block has two rows, the weights and their inertia, as `scripts/fit_mixture.py` learns them."""
-    return shipped(f"mixture-{given}")
-
-
-def starting_weights(experts: Sequence[Expert], given: Given) -> tuple[Array, Array]:
-    """Flat weights and their inertia. An expert that has none shipped has no say until it is tuned."""
-    both = np.zeros((2, weight_count(experts)))
-    both[1] = FIRST_INERTIA
-    shipped = _shipped(given)
-    for name, block in by_name(both, experts).items():
-        if name in shipped:
-            block[:] = shipped[name]
-    return both[0], both[1]
+def judges_weights() -> dict[str, Array]:
+    """Those of the statistical judge's listener, by block, as `scripts/fit_judge.py` learns them."""
+    return shipped("judge")

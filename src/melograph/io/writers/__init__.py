@@ -1,1 +1,1 @@
-"""Writers of scores. Each takes pieces that are a single line of notes which do not overlap, and have a key."""
+"""Writers of scores. Each takes pieces that have a key, with their repeats as written."""

@@ -1,4 +1,4 @@
-"""A single line as MIDI."""
+"""A piece as MIDI."""
 
 import numpy as np
 import symusic
@@ -17,28 +17,32 @@ _SLOWEST = 16
 _GREATEST_COUNT = 255
 
 
-def as_midi(melody: Corpus) -> bytes:
-    """The bytes of a file for one piece, with its tempos and meters."""
-    quarter = int(melody.resolution[0])
+def as_midi(piece: Corpus) -> bytes:
+    """The bytes of a file for one piece, with a track for each part, and its tempos and meters."""
+    quarter = int(piece.resolution[0])
     score = symusic.Score(quarter if quarter <= _FINEST_RESOLUTION else _ROUNDED_RESOLUTION)
 
     def in_file_ticks(ticks: Array) -> Array:
         return np.asarray(np.rint(ticks * (score.tpq / quarter)), np.int32)
 
-    notes = melody.notes
+    notes = piece.notes
     onsets = in_file_ticks(notes["onset"])
-    durations = in_file_ticks(notes["onset"] + notes["duration"]) - onsets
-    velocities = np.full(len(notes), _VELOCITY, np.int8)
-    track = symusic.Track("Melody")
-    track.notes = symusic.Note.from_numpy(onsets, durations, notes["pitch"].astype(np.int8), velocities)
-    score.tracks.append(track)
+    durations = np.maximum(in_file_ticks(notes["onset"] + notes["duration"]) - onsets, 1)
+    velocities = np.where(notes["velocity"] > 0, notes["velocity"], _VELOCITY).astype(np.int8)
+    for part, name in enumerate(piece.pieces["parts"][0]):
+        own = np.flatnonzero(notes["part"] == part)
+        if len(own):
+            track = symusic.Track(name, program=max(int(notes["instrument"][own[0]]), 0))
+            pitches = notes["pitch"][own].astype(np.int8)
+            track.notes = symusic.Note.from_numpy(onsets[own], durations[own], pitches, velocities[own])
+            score.tracks.append(track)
 
-    tempo_onsets = in_file_ticks(melody.tempos["onset"].clip(0)).tolist()
-    for onset, seconds in zip(tempo_onsets, melody.tempos["quarter_seconds"], strict=True):
+    tempo_onsets = in_file_ticks(piece.tempos["onset"].clip(0)).tolist()
+    for onset, seconds in zip(tempo_onsets, piece.tempos["quarter_seconds"], strict=True):
         score.tempos.append(symusic.Tempo(onset, 60 / np.clip(seconds, _FASTEST, _SLOWEST)))
 
-    bar_onsets = in_file_ticks(melody.bars["onset"])
-    counts, units = whole_meters(melody.bars["count"], melody.bars["unit"])
+    bar_onsets = in_file_ticks(piece.bars["onset"])
+    counts, units = whole_meters(piece.bars["count"], piece.bars["unit"])
     for run in np.flatnonzero(changes(counts, units)):
         count = int(counts[run])
         unit = int(units[run])

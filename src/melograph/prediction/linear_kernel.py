@@ -1,4 +1,4 @@
-"""The mixture's prediction and learning, compiled.
+"""The linear mixture's prediction and learning, compiled.
 
 Each level of each tree offers its evidence for the symbols it has seen: the log of how much it raises their
 interpolated probability. A softmax over all 128 pitches sums that evidence, with weights that depend on the tree, the
@@ -16,18 +16,15 @@ import numpy as np
 from melograph._util.arrays import Array
 from melograph._util.jit import helper, kernel
 from melograph.prediction.callees import digest_of
+from melograph.prediction.hearing import N_PITCHES, Hearing, hear_up_to
 from melograph.prediction.naming_kernel import (
     LONG_ORDER,
     REFERENCE,
     SHORT_ORDER,
     TONIC,
     USUAL_PITCH,
-    Listener,
     Panel,
     Setting,
-    new_listener,
-    observe,
-    prepare,
 )
 from melograph.prediction.tree import (
     ALL,
@@ -35,17 +32,12 @@ from melograph.prediction.tree import (
     FIRST_ENTRY,
     NEXT_ENTRY,
     NOVEL,
-    ONCE,
     SYMBOL,
     Text,
     Tree,
-    clear,
-    count_note,
     find_contexts,
-    new_tree,
 )
 
-N_PITCHES = 128
 # Evidence goes to a slot: a pitch, or after those a pitch class.
 _N_SLOTS = N_PITCHES + 12
 
@@ -56,8 +48,8 @@ _WIDEST_LEAP = 24
 _N_LEAPS = 2 * _WIDEST_LEAP + 1
 _N_AGES = 10
 _FIRST_LEAP = 1
-_FIRST_AGE = _FIRST_LEAP + _N_LEAPS
-HABIT_WEIGHTS = _FIRST_AGE + _N_AGES
+FIRST_AGE = _FIRST_LEAP + _N_LEAPS
+HABIT_WEIGHTS = FIRST_AGE + _N_AGES
 
 # Then come those of each expert's long tree and short tree. A tree has *gates*, for each level, each class of count
 # and four cases; a weight for each level; and two for each situation, of the root and of the levels below it.
@@ -93,22 +85,6 @@ class Evidence(NamedTuple):
     values: Array
 
 
-class Hearing(NamedTuple):
-    """All that is remembered of the piece so far: its `tree`, and the row at which each pitch was `last_heard`."""
-
-    tree: Tree
-    listener: Listener
-    last_heard: Array
-
-
-def new_hearing(panel: Panel, longest: int) -> Hearing:
-    """Room to hear pieces of up to `longest` notes, one after another."""
-    n_levels = int((panel.experts[:, SHORT_ORDER] + 1).sum())
-    # At each level a note can make its own node, and move a leaf.
-    tree = new_tree(2 * longest * n_levels)
-    return Hearing(tree, new_listener(len(panel.experts)), np.full(N_PITCHES, -1))
-
-
 @helper
 def _add_habits(evidence: Evidence, pitch: Array, row: int, position: int, last_heard: Array) -> int:
     """Begin the evidence with a group for each pitch in reach: its leap, and how lately it was heard. Count them."""
@@ -122,7 +98,7 @@ def _add_habits(evidence: Evidence, pitch: Array, row: int, position: int, last_
             doublings += 1
 
         groups[n_groups, 0] = _FIRST_LEAP + _WIDEST_LEAP + candidate - last if position else _NO_WEIGHT
-        groups[n_groups, 1] = _FIRST_AGE + doublings if 0 < age <= position else _NO_WEIGHT
+        groups[n_groups, 1] = FIRST_AGE + doublings if 0 < age <= position else _NO_WEIGHT
         groups[n_groups, 2] = _NO_WEIGHT
         groups[n_groups, _START] = n_groups
         evidence.slots[n_groups] = candidate
@@ -244,23 +220,6 @@ def _learn(
 
 
 @helper
-def _hear_up_to(
-    text: Text, setting: Setting, panel: Panel, pitch: Array, row: int, hearing: Hearing, path: Array
-) -> None:
-    """Take in the note before this one. Only now is its pitch needed, so a generator can choose it between calls."""
-    if text.position[row] == 0:
-        clear(hearing.tree)
-    else:
-        hearing.last_heard[pitch[row - 1]] = row - 1
-        observe(text, setting, panel, pitch[row - 1], row - 1, hearing.listener)
-        for expert in range(len(panel.experts)):
-            order = panel.experts[expert, SHORT_ORDER]
-            if order >= 0:
-                count_note(hearing.tree, text, row - 1, expert, order, ONCE, path)
-    prepare(text, setting, panel, pitch, row, hearing.listener)
-
-
-@helper
 def _most_groups(experts: Array) -> int:
     most = _N_LEAPS + 1
     for expert in range(len(experts)):
@@ -299,7 +258,7 @@ def _compiled(callees: str) -> Callable[..., None]:
             np.empty(N_PITCHES * most_groups, np.float32),
         )
         for place, row in enumerate(rows):
-            _hear_up_to(text, setting, panel, pitch, row, hearing, path)
+            hear_up_to(text, setting, panel, pitch, row, hearing, path)
             n_groups = _add_habits(evidence, pitch, row, text.position[row], hearing.last_heard)
             for expert in range(len(experts)):
                 for is_short in range(2):
@@ -331,4 +290,4 @@ def _compiled(callees: str) -> Callable[..., None]:
     return walk
 
 
-walk = _compiled(digest_of("tree.py", "naming_kernel.py"))
+walk = _compiled(digest_of("tree.py", "naming_kernel.py", "hearing.py"))
