@@ -53,7 +53,9 @@ def music21_notes(path):
 
 
 def own_notes(source):
-    return (source if isinstance(source, mg.Corpus) else mg.read(source)).table().select("pitch", "onset").rows()
+    return (
+        (source if isinstance(source, mg.Corpus) else mg.read(source)).table().select("pitch", "onset").rows()
+    )
 
 
 READERS = {
@@ -94,4 +96,8 @@ if __name__ == "__main__":
                     except music21.Music21Exception:
                         found = []
                     same[f"{suffix} in {reader}"] += are_same(own_notes(corpus[place]), found)
-        print(f"{name}, of {len(places)}:", ", ".join(f"{reader} {count}" for reader, count in same.items()), flush=True)
+        print(
+            f"{name}, of {len(places)}:",
+            ", ".join(f"{reader} {count}" for reader, count in same.items()),
+            flush=True,
+        )

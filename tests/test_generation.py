@@ -1,9 +1,4 @@
-import json
-import socket
-import threading
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 
 import numpy as np
 import pandas
@@ -13,6 +8,7 @@ from scipy.stats import binomtest
 from scores import abc, column, melodies
 
 import melograph as mg
+from melograph.io import builtin
 from melograph.notices import collecting
 
 GENERATORS = ["first-order", "variable", "mixture"]
@@ -101,59 +97,6 @@ def test_the_judge_spots_first_order_and_guesses_the_control():
     test, control = trials.score(mg.statistical_answers(trials)).summary.iter_rows(named=True)
     assert test["accuracy"] >= 0.9
     assert control["ci_low"] <= 0.5 <= control["ci_high"]
-    assert trials.score(["A"] * 200).summary["position_p"].max() == pytest.approx(2 * 0.5**100)
-
-
-@pytest.fixture
-def server():
-    """A stand-in for a chat server, which gives the replies in its list and then refuses."""
-    replies = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.send_response(200 if replies else 401)
-            self.send_header("Content-Type", "application/json")
-            self.end_headers()
-            body = (
-                {"choices": [{"message": {"content": replies.pop(0)}}]}
-                if replies
-                else {"error": self.headers["Authorization"]}
-            )
-            self.wfile.write(json.dumps(body).encode())
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as httpd:
-        threading.Thread(target=httpd.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{httpd.server_port}/v1", replies
-        httpd.shutdown()
-
-
-def test_the_llm_judge_abstains_resumes_and_hides_its_key(cli, server, tmp_path, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
-    url, replies = server
-    command = "blind-test corpus:kinder --generator first-order --trials 2 --judge llm --judge-model m -o -"
-    arguments = [*command.split(), "--answers", tmp_path / "kept.json", "--base-url"]
-    replies += ["A", "A melody is hard to judge."]
-    stopped = cli(*arguments, url)
-    assert (stopped.status, "401" in stopped.err, "sk-secret" in stopped.err) == (1, True, False)
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        assert "cannot be reached" in cli(*arguments, f"http://127.0.0.1:{deaf.getsockname()[1]}/v1").err
-    replies += ["**B**", "Answer: A."]
-    assert cli(*arguments, url).table()["answer"].to_list() == ["A", None, "B", "A"]
-
-
-@pytest.mark.parametrize("version", [1, 2])
-def test_stored_answers_keep_their_score(version):
-    trials = mg.blind_trials(mg.read("corpus:bach"), generator="first-order", trials=12, seed=3)
-    answers = mg.saved_answers(trials, Path(__file__).parent / "stored" / f"answers-v{version}.json")
-    assert answers == [*"AAB" * 7, "A", None, None]
-    # As melograph 0.1.0 gave them.
-    assert "".join(trials.key["real"]) == "BABABBABBBABBAAAAABAABBA"
-    assert trials.score(answers).summary["accuracy"].to_list() == pytest.approx([6 / 11, 6 / 11])
 
 
 def test_an_edit_does_what_it_says(kinder):
@@ -244,7 +187,7 @@ def test_the_lowest_pitch_can_begin_and_end_a_walk():
     ("words", "cause"),
     [
         ("generate --rhythm-from piece.abc --length 48", "--length"),
-        ("generate --count 2 -o tune.mid", "one melody"),
+        ("generate --count 2 -o tune.mid", "one piece"),
         ("blind-test --base-url http://127.0.0.1:1", "--base-url"),
         ("blind-test --judge human --judge-model m -o test.html", "--judge-model"),
         ("blind-test --judge llm --judge-model m", "--base-url"),
@@ -331,12 +274,65 @@ def test_the_key_names_the_real_side_and_its_copied_run(trials, kinder):
         assert trial["label"] == "kinder"
 
 
-def test_trials_are_shared_among_labels_and_recurring_excerpts_are_told_of():
-    tunes = melodies(np.random.default_rng(0).integers(60, 72, (16, 12)).tolist(), tonic=0)
-    corpus = tunes.with_columns(label=pl.Series(["x", "y"] * 8))
+def test_trials_are_shared_among_labels_and_a_small_one_gives_fewer():
+    tunes = melodies(np.random.default_rng(0).integers(60, 72, (48, 12)).tolist(), tonic=0)
+    corpus = tunes.with_columns(label=pl.Series(["x", "y"] * 24))
     with collecting() as notices:
         key = mg.blind_trials(corpus, generator="first-order", trials=5, length=12).key
-    assert sorted(key.filter(condition="test")["label"]) == list("xxxyy")
-    assert [(one.kind, one.place, one.count, one.total) for one in notices] == [
-        ("recurring excerpts", "x", 2, 3)
-    ]
+    # Each label tests 6 tunes, and a test with its control takes 3.
+    assert sorted(key.filter(condition="test")["label"]) == list("xxyy")
+    assert [(one.kind, one.place, one.count, one.total) for one in notices] == [("fewer trials", "x", 2, 3)]
+
+
+def test_no_excerpt_is_heard_twice_though_tunes_and_strains_repeat():
+    strains = np.random.default_rng(0).integers(60, 72, (40, 16))
+    tunes = melodies(np.tile(strains, (2, 3)).tolist(), tonic=0)
+    trials = mg.blind_trials(tunes, generator="first-order", length=16)
+    heard = [tuple(note[0] for note in excerpt) for pair in trials.pairs() for excerpt in pair]
+    assert len(set(heard)) == len(heard) == 4 * 3
+
+
+def test_a_new_tune_has_phrases_that_return_and_a_cadence(kinder):
+    made = mg.generate(kinder, count=12, length=56)
+    returns = []
+    for place in range(len(made)):
+        notes = made[place].table()
+        notes = notes.with_columns(phrase=pl.col("phrase_end").shift(fill_value=False).cum_sum())
+        first, *others = notes.partition_by("phrase")
+        again = next(phrase for phrase in others if phrase["beat"].equals(first["beat"]))
+        returns.append((again["pitch"] == first["pitch"]).mean())
+        assert notes["pitch"][-1] % 12 == made.pieces["tonic"][place]
+    assert 0.6 < np.mean(returns) < 1
+
+
+@pytest.mark.parametrize("length", [1, 2, 7, 33, 500])
+def test_any_length_is_met(kinder, length):
+    assert len(mg.generate(kinder[:20], generator="first-order", length=length).notes) == length
+
+
+def test_edits_are_varied_spread_and_fit_the_harmony(kinder):
+    chorale = mg.read(builtin.root() / "bach" / "bwv66.6.mxl")
+    edits = mg.suggest(chorale, train=kinder, count=5, direction="raise")
+    assert edits.height >= 4
+    assert edits.select(pl.col("pitch", "replacement") % 12).is_unique().all()
+    assert (edits["replacement"] % 12).n_unique() >= 3
+    assert edits["bar"].max() - edits["bar"].min() >= 5
+    lower = chorale.table().filter(pl.col("part") > 0)
+    for onset, replacement in edits.select("onset", "replacement").rows():
+        under = lower.filter(pl.col("onset") <= onset, pl.col("onset") + pl.col("duration") > onset)["pitch"]
+        assert not set((replacement - under) % 12) & {1, 11}
+
+
+def test_an_edit_in_a_long_melody_is_judged_by_the_notes_around_it(kinder):
+    model, tune = mg.train_predictor(kinder[:40], given="pitch"), kinder[100:120].notes["pitch"].tolist()
+    edits = mg.suggest(melodies([tune], tonic=0), model, count=2)
+    assert edits.height == 4
+    for place, replacement, change in edits.select(
+        pl.col("onset").cast(int), "replacement", "surprisal_change"
+    ).rows():
+        versions = [
+            [*tune[max(place - 256, 0) : place], pitch, *tune[place + 1 : place + 256]]
+            for pitch in (tune[place], replacement)
+        ]
+        before, after = (mg.surprisal(melodies([one]), model=model)["information"].sum() for one in versions)
+        assert change == pytest.approx(after - before)

@@ -100,7 +100,7 @@ def test_options_that_do_not_fit_are_refused(chorales, model):
     for call in (
         lambda: mg.surprisal(chorales, folds=2, given="voices", lines="melody"),
         lambda: mg.surprisal(chorales, model=model, given="all"),
-        lambda: mg.surprisal(chorales, model=model, split="random"),
+        lambda: mg.surprisal(chorales, model=model, apart=True),
         lambda: mg.suggest(chorales[0], model),
     ):
         with pytest.raises(UsageError):

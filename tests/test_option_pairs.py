@@ -87,6 +87,8 @@ COMMANDS = {
             "memory": "short",
             "target": "both",
             "escape": "a",
+            "apart": "--apart",
+            "rate": "10",
         }
         | {"order": "1", "interpolated": "--back-off", "update_exclusion": "--no-update-exclusion"},
     ),
@@ -109,7 +111,7 @@ COMMANDS = {
     "blind-test": (
         "corpus:kinder -o out.html --judge human",
         {"generator": "variable", "trials": "3", "length": "8", "base_url": "http://127.0.0.1:9"}
-        | {"judge_model": "none", "answers": "../answers.json"},
+        | {"judge_model": "none", "answers": "../answers.json", "key": "../answers.json"},
     ),
 }
 # Most of these commands' options make sense only beside others, so their pairs are tried again with those given.

@@ -24,7 +24,10 @@ QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-backgro
 @pytest.fixture
 def page():
     with sync_playwright() as playwright:
-        page, complaints = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page(), []
+        page, complaints = (
+            playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_context().new_page(),
+            [],
+        )
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", complaints.append)
         page.on(
@@ -122,3 +125,28 @@ def test_the_listening_test(page, cli, tmp_path):
         "A",
     ]
     assert "other trials" in cli(*command, "--answers", download.value.path(), "--seed", 1).err
+    # Saving erases nothing, since the download may have failed.
+    page.reload()
+    expect(page.locator("#progress")).to_contain_text("Finished")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.click("#restart")
+    expect(page.locator("#progress")).to_have_text("Pair 1 of 2")
+
+
+def test_the_listening_page_shows_stops_undoes_and_shares_its_progress(page, kinder, tmp_path):
+    mg.write_listening_test(mg.blind_trials(kinder, generator="first-order", trials=2), tmp_path / "t.html")
+    second = page.context.new_page()
+    for tab in (page, second):
+        tab.goto((tmp_path / "t.html").as_uri())
+    page.get_by_role("button", name="Play B").click()
+    expect(page.locator("#playing")).to_have_text("Playing B")
+    page.click("#stop")
+    expect(page.locator("[aria-pressed=true]")).to_have_count(0)
+
+    for number, (tab, other, answer) in enumerate(((page, second, "A"), (second, page, "B")), 2):
+        for name in ("Play A", "Play B", f"{answer} is real"):
+            tab.get_by_role("button", name=name).click()
+        expect(other.locator("#progress")).to_have_text(f"Pair {number} of 4")
+    assert page.evaluate("answers") == {"1": "A", "2": "B"}
+    page.click("#undo")
+    expect(second.locator("#progress")).to_have_text("Pair 2 of 4")

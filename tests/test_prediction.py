@@ -17,14 +17,15 @@ from scores import CASES, abc, melodies
 
 import melograph as mg
 from melograph._util.errors import UsageError
+from melograph.features.melodies import Melodies, melody_lines
 from melograph.features.views import VIEWS, View
 from melograph.features.views.notes import notes_back
 from melograph.features.views.view import NO_NOTE, Expectation
 from melograph.io.archive import read_archive, write_archive
 from melograph.notices import collecting
-from melograph.prediction import callees, linear_kernel, naming_kernel, ppm_kernel
-from melograph.prediction.experts import current_experts
-from melograph.prediction.mixture import Mixture
+from melograph.prediction import callees, hearing, linear_kernel, naming_kernel, ppm_kernel
+from melograph.prediction.encoding import encode
+from melograph.prediction.experts import Expert
 
 PREDICTORS = [{"predictor": "ppm"}, {"given": "pitch"}, {"given": "all"}]
 STORED = Path(__file__).parent / "stored"
@@ -121,6 +122,10 @@ def add_view(monkeypatch):
     return add
 
 
+def with_the_new_view(tunes):
+    return encode(Melodies.of(melody_lines(melodies(tunes))), [Expert("new", "new", 2, 1)], "pitch")
+
+
 def three_back(tunes):
     return notes_back(tunes, 3)
 
@@ -142,45 +147,19 @@ def test_a_saved_model_keeps_its_values_when_a_view_is_added(path, add_view):
     assert bits(piece, model=path) == before == pytest.approx(pinned, abs=1e-4)
 
 
-@pytest.mark.parametrize("name", ["all", "pitch"])
-def test_tuning_gives_the_weights_that_the_first_release_learned(name):
-    """Both start from the shipped weights, so a refit of those needs new stored models here."""
-    stored = mg.load_predictor(STORED / f"surprisal-v1-{name}.model")
-    again = Mixture(stored.training, stored.given, stored.experts)
-    assert again.weights != pytest.approx(stored.weights, abs=1e-3)
-    again.tune(seed=0)
-    assert again.weights == pytest.approx(stored.weights, abs=1e-6)
+def test_a_version_3_model_keeps_its_values():
+    pinned = json.loads((STORED / "v3" / "surprisal.json").read_text())
+    for given in ("all", "voices"):
+        table = mg.surprisal(
+            mg.read(STORED / "pieces.abc")[2], model=STORED / "v3" / f"surprisal-{given}.model", target="both"
+        )
+        assert table["information"].to_list() == pytest.approx(pinned[given], abs=1e-3)
 
 
-def test_a_new_view_reaches_a_new_model_and_is_tuned(add_view, tmp_path, monkeypatch):
-    # Every tune is a random figure of three notes, over and over.
-    tunes = melodies(
-        [np.tile(figure, 8).tolist() for figure in np.random.default_rng(0).integers(50, 80, (30, 3))]
-    )
-    tested = tunes[0]
-    usual = mg.train_predictor(tunes[1:], given="pitch")
-    add_view(three_back, long=40, short=40)
-    model = mg.train_predictor(tunes[1:], given="pitch")
-    assert sum(bits(tested, model=model)) < sum(bits(tested, model=usual))
-
-    untuned = [Mixture(model.training, "pitch", experts) for experts in (usual.experts, model.experts)]
-    assert bits(tested, model=untuned[0]) == pytest.approx(bits(tested, model=untuned[1]))
-
-    mg.save_predictor(model, tmp_path / "model")
-    assert bits(tested, model=tmp_path / "model") == bits(tested, model=model)
-    monkeypatch.delitem(VIEWS, "new")
-    with pytest.raises(mg.MelographError, match="needs the view 'new'"):
-        mg.load_predictor(tmp_path / "model")
-
-
-def test_a_view_has_an_expert_only_where_it_may(add_view):
-    def has_expert(given):
-        return "new" in [expert.name for expert in current_experts(given)]
-
-    add_view(three_back, pitch_only=False)
-    assert (has_expert("all"), has_expert("pitch")) == (True, False)
-    add_view(three_back, long=-1, short=-1)
-    assert not has_expert("all")
+def test_a_model_that_needs_a_missing_view_says_so(monkeypatch):
+    monkeypatch.delitem(VIEWS, "echo")
+    with pytest.raises(mg.MelographError, match="needs the view 'echo'"):
+        mg.load_predictor(STORED / "v3" / "surprisal-all.model")
 
 
 @pytest.mark.parametrize(
@@ -195,13 +174,13 @@ def test_a_view_has_an_expert_only_where_it_may(add_view):
 def test_an_anchor_must_be_an_earlier_note_of_the_melody(add_view, anchor):
     add_view(anchor)
     with pytest.raises(mg.MelographError, match="anchor of the view 'new'"):
-        mg.train_predictor(melodies([[60, 62], [64, 65]]))
+        with_the_new_view([[60, 62], [64, 65]])
 
 
 def test_an_anchor_is_shown_no_pitch(add_view):
     shown = []
     add_view(lambda tunes: shown.extend(tunes.notes["pitch"]) or three_back(tunes))
-    mg.train_predictor(melodies([[60, 62]]))
+    with_the_new_view([[60, 62]])
     assert shown == [0, 0]
 
 
@@ -234,12 +213,13 @@ def test_kernels_are_cached_under_a_digest_of_their_callees(tmp_path, monkeypatc
     callers = {
         ppm_kernel.predict_rows: ["tree.py"],
         naming_kernel.name_notes: ["tree.py"],
-        linear_kernel.walk: ["tree.py", "naming_kernel.py"],
+        linear_kernel.walk: ["tree.py", "naming_kernel.py", "hearing.py"],
     }
     digests = {kernel: [cell.cell_contents for cell in kernel.py_func.__closure__] for kernel in callers}
     assert digests == {kernel: [callees.digest_of(*names)] for kernel, names in callers.items()}
 
-    shutil.copy(naming_kernel.__file__, tmp_path)
+    for module in (naming_kernel, hearing):
+        shutil.copy(module.__file__, tmp_path)
     (tmp_path / "tree.py").write_text("edited")
     monkeypatch.setattr(callees, "files", lambda _: tmp_path)
     assert all([callees.digest_of(*names)] != digests[kernel] for kernel, names in callers.items())
@@ -294,8 +274,8 @@ def test_the_order_of_the_pieces_changes_no_value(kinder, options):
     assert first.sort("piece", "index").equals(second.sort("piece", "index"))
 
 
-def test_the_seed_chooses_the_folds_and_the_tuning(kinder):
-    for options in ({"folds": 2, "predictor": "ppm"}, {"train": kinder[10:30], "given": "pitch"}):
+def test_the_seed_chooses_the_folds(kinder):
+    for options in ({"folds": 2, "predictor": "ppm"}, {"folds": 2, "given": "pitch"}):
         assert (
             bits(kinder[:8], **options)
             == bits(kinder[:8], seed=0, **options)

@@ -154,13 +154,14 @@ spec.loader.exec_module(sys.modules[spec.name])
 import polars as pl
 import melograph as mg
 from melograph.cli import main
+from melograph.prediction.experts import linear_experts
 
 climb = pl.DataFrame({"pitch": [60, 62, 64, 62, 64, 66, 64]})
 pieces = mg.read(f"{stored}/pieces.abc").with_columns(label=pl.Series(["a", "b", "b"]))
 facts = {
     "edges": mg.graph(climb, preset="melody", view="three-back").edges().select("source", "target", "count").rows(),
     "style": mg.train_style(pieces).markers(10_000)["view"].unique().to_list(),
-    "mixture": json.dumps(mg.train_predictor(pieces).settings()),
+    "mixture": [expert.view for expert in linear_experts()],
     "saved style": mg.StyleModel.load(f"{stored}/style-v1-full.model").predict(pieces)["p_steps"].to_list(),
     "saved mixture": mg.surprisal(pieces[0], model=f"{stored}/surprisal-v1-all.model")["information"].to_list(),
 }

@@ -1,5 +1,7 @@
 """The evidence on many notes, each heard without its own melody's counts, packed small."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from sources import SHARES, small_corpus
 
@@ -7,7 +9,7 @@ from melograph.features.melodies import Melodies
 from melograph.prediction.counted import CountedExperts
 from melograph.prediction.evidence import OTHERS
 from melograph.prediction.experts import network_experts
-from melograph.prediction.listening import NOTES_AT_ONCE, Listening
+from melograph.prediction.listening import Listening
 from melograph.prediction.network import LEAST_SHARE, LOG_SCALE
 
 # Both memories, and each alone.
@@ -23,29 +25,18 @@ class Experts(CountedExperts):
         raise NotImplementedError
 
 
-def lessons_of(experts: Experts, listening: Listening, piece: int) -> list[dict[str, np.ndarray]]:
+def lessons_of(listening: Listening, piece: int) -> Iterator[dict[str, np.ndarray]]:
     """Those of one training melody, in lots."""
-    melodies = experts.training
-    rows = melodies.rows(np.array([piece]))
-    lots = []
-    with experts.without(np.array(melodies.by_fingerprint[melodies.fingerprints[piece]])):
-        for start in range(0, len(rows), NOTES_AT_ONCE):
-            came = melodies.notes["pitch"][rows[start : start + NOTES_AT_ONCE]]
-            evidence = listening.hear(rows[start : start + NOTES_AT_ONCE])
-            some = {name: array[: len(came)] for name, array in evidence._asdict().items()}
-            is_it = some["candidates"][:, :OTHERS] == came[:, None]
-            share_of_others = some.pop("proposal")[np.arange(len(came)), came]
-            lots.append(
-                {name: array.astype(np.uint8) for name, array in some.items() if array.dtype.kind == "i"}
-                | {
-                    "shares": (np.log(some["shares"] + LEAST_SHARE) / LOG_SCALE + 1).astype(np.float16),
-                    "gauges": some["gauges"].astype(np.float16),
-                    "signs": np.rint(SIGN_LEVELS * some["signs"]).astype(np.uint8),
-                    "truth": np.where(is_it.any(axis=1), is_it.argmax(axis=1), OTHERS),
-                    "further_nats": -np.log(np.where(is_it.any(axis=1), 1, share_of_others)),
-                }
-            )
-    return lots
+    for evidence, came, truth in listening.lessons(piece):
+        some = {name: array[: len(came)] for name, array in evidence._asdict().items()}
+        share_of_others = some.pop("proposal")[np.arange(len(came)), came]
+        yield {name: array.astype(np.uint8) for name, array in some.items() if array.dtype.kind == "i"} | {
+            "shares": (np.log(some["shares"] + LEAST_SHARE) / LOG_SCALE + 1).astype(np.float16),
+            "gauges": some["gauges"].astype(np.float16),
+            "signs": np.rint(SIGN_LEVELS * some["signs"]).astype(np.uint8),
+            "truth": truth,
+            "further_nats": -np.log(np.where(truth == OTHERS, share_of_others, 1)),
+        }
 
 
 def lessons(
@@ -60,7 +51,7 @@ def lessons(
         listening = Listening(experts, corpus, rng.choice(list(MEMORIES), p=list(MEMORIES.values())))
         order = rng.permutation(len(corpus))
         for piece in order[np.cumsum(corpus.notes.sizes[order]) <= NOTES_A_CORPUS]:
-            for lot in lessons_of(experts, listening, piece):
+            for lot in lessons_of(listening, piece):
                 size = min(len(lot["truth"]), n_notes - n_done)
                 for name, array in lot.items():
                     if name not in whole:

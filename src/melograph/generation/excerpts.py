@@ -60,7 +60,7 @@ class Source:
                 f"a blind test needs {_QUARTERS * _FEWEST_PIECES} unrelated melodies of {length} notes in each label; "
                 f"{label!r} has too few"
             )
-        return cls(learn_generator(corpus[taught], generator), melodies[judge], melodies[test], length)
+        return cls(learn_generator(corpus[taught], generator, seed), melodies[judge], melodies[test], length)
 
     def windows(self, melodies: Melodies, count: int, rng: np.random.Generator) -> Array:
         """Rows of (piece, first note), for the judge's lessons. They repeat only when all are used."""

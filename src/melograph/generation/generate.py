@@ -88,7 +88,7 @@ def generate(
         chain = BarChain(corpus)
         unpitched = assemble(_names(count), [chain.piece(length or _USUAL_LENGTH, rng) for rng in rngs])
     else:
-        lenders = melody_alone(as_corpus(rhythm_from))
+        lenders = melody_alone(melody_lines(as_corpus(rhythm_from)))
         _check_size(count * len(lenders.notes))
         # Draws go by a lender's place among the sorted ids, so its tunes are the same wherever it is listed.
         ranks = np.argsort(id_order(lenders.pieces["piece"]))
@@ -100,7 +100,7 @@ def generate(
     if has_two_ends and rhythms.notes.sizes.min() == 1:
         raise UsageError("a melody of one note cannot have different first and last notes")
 
-    model = learn_generator(corpus, generator)
+    model = learn_generator(corpus, generator, seed)
     tunes = [model.pitches(rhythms[np.array([number])], rules, rng) for number, rng in enumerate(rngs)]
     pitch = np.concatenate(tunes)
     copies = longest_copies(Melodies(rhythms.ids, rhythms.notes.replace(pitch=pitch)), model.training)

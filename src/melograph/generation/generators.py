@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
+from melograph._util import seeds
 from melograph._util.arrays import Array
 from melograph._util.errors import MelographError, UsageError, check_choice
 from melograph.choices import GeneratorName
@@ -16,6 +17,7 @@ from melograph.corpus.corpus import Corpus
 from melograph.features.melodies import Melodies, melody_lines
 from melograph.generation import kernel
 from melograph.generation.copying import runs_of
+from melograph.generation.form import Plan
 from melograph.graphs.build import graph
 from melograph.graphs.export import to_scipy
 from melograph.graphs.graphs import Graphs
@@ -30,6 +32,9 @@ _HORIZON = 64
 # The mixture keeps a little belief in every pitch, to be safe. Played, those are wrong notes, so it leaves out
 # any that is this much less likely than the best.
 _FLOOR = 0.02
+# A listener must allow that a return may break off, but a composer has decided. So the surer the mixture is of a note,
+# the more its odds are sharpened: at most by this much.
+_RESOLVE = 0.3
 # Toward a given last note, the mixture stays within this many semitones of it for each note still to come.
 _REACH_A_NOTE = 4
 # Beyond these, a draw is all but fixed, or all but uniform.
@@ -188,11 +193,14 @@ def _with_octaves(classes: Array, rules: Constraints) -> Array:
 
 
 class Sampler(Generator):
-    """Draws from the mixture, which knows the bar, the phrase and what it has played."""
+    """Draws from the mixture, fitted to the style, and follows a plan of returns and cadences."""
 
-    def __init__(self, training: Melodies) -> None:
+    def __init__(self, training: Melodies, seed: int) -> None:
         super().__init__(training)
         self._model = Mixture(training, "all")
+        self._model.adapt(seeds.generator(seed, "", "adaptation"))
+        finals = training.notes.gather(training.notes.offsets[1:] - 1)
+        self._final_degree = int(np.bincount((finals["pitch"] - finals["key"]) % 12).argmax())
 
     def _attempt(
         self, rhythm: Melodies, length: int, rules: Constraints, rng: np.random.Generator
@@ -202,8 +210,11 @@ class Sampler(Generator):
         forbidden = self._forbidden_runs(rules.max_copy)
         n_runs = 12 ** max(rules.max_copy - 1, 0)
         run = 0  # the code of the latest intervals, as `runs_of` has them
+        plan = Plan.of(rhythm, self._final_degree if rules.last is None else None)
         for note, draw in enumerate(rng.random(length)):
-            weights = next(distributions)[candidates] ** (1 / rules.temperature)
+            chances = next(distributions)[candidates]
+            weights = chances ** ((1 + _RESOLVE * chances.max() ** 2) / rules.temperature)
+            weights *= plan.preferences(note, candidates, pitches)
             weights = _toward_the_ends(weights, candidates, note, length, rules)
 
             runs = run % n_runs * 12 + (candidates - pitches[note - 1]) % 12
@@ -239,14 +250,14 @@ def check_generator(generator: GeneratorName) -> None:
     check_choice("generator", generator, get_args(GeneratorName))
 
 
-def learn_generator(corpus: Corpus, generator: GeneratorName) -> Generator:
+def learn_generator(corpus: Corpus, generator: GeneratorName, seed: int) -> Generator:
     """One generator for all the pieces, whatever their labels. They should be `in_id_order`."""
     corpus = with_tonics(corpus).with_columns(label=pl.lit("all"))
     training = Melodies.of(melody_lines(corpus))
     if len(training.notes) == len(training):
         raise MelographError("no melody has two notes, so there is nothing to learn")
     if generator == "mixture":
-        return Sampler(training)
+        return Sampler(training, seed)
     if generator == "variable":
         return Walker(training, variable_graph(corpus, rule="informative", pool=True))
     return Walker(training, graph(corpus, preset="melody", pool=True))

@@ -7,14 +7,16 @@ from typing import get_args
 import numpy as np
 import polars as pl
 
-from melograph._util.arrays import Array, offsets_of
+from melograph._util.arrays import offsets_of
 from melograph._util.errors import MelographError, UsageError, check_at_least, check_choice
 from melograph._util.frames import Frame
 from melograph.choices import Direction, Given
 from melograph.corpus.corpus import Corpus
 from melograph.corpus.spelling import note_names, piece_spellings
 from melograph.corpus.table import located_notes
+from melograph.features.lines import Lines
 from melograph.features.melodies import Melodies, melody_lines
+from melograph.generation.edits import Edit, chord_tones, fitting_edits, varied
 from melograph.generation.rhythms import melody_alone
 from melograph.io.inputs import CorpusLike, as_corpus
 from melograph.measures.analyze import analyze
@@ -23,11 +25,11 @@ from melograph.prediction.all_voices import AllVoices
 from melograph.prediction.hearing import N_PITCHES
 from melograph.prediction.model_file import PredictorLike, as_predictor
 from melograph.prediction.options import check_trained
-from melograph.prediction.predictor import TINY, Predictor
+from melograph.prediction.predictor import Predictor
 from melograph.prediction.surprisal import surprisal_table, train_predictor
 
-# A replacement is within a fifth of the note.
-_REACH = 7
+# In a long melody, an edit is judged by so many notes from its own on, which are heard after as many before.
+_HORIZON = 256
 # For each edit wanted, this many are judged by the whole melody, since that ranks them differently.
 _SHORTLIST = 2
 _PLACE = ("piece", "bar", "beat", "onset", "pitch")
@@ -36,29 +38,7 @@ _SIGNS = {"lower": [-1], "raise": [1], "both": [-1, 1]}
 _GRAPH_MEASURES = ("entropy", "kl_divergence")
 
 
-def _shortlist(
-    distributions: Array, pitch: Array, signs: list[int], count: int
-) -> list[tuple[int, int, float]]:
-    """Up to `count` edits for each sign, as (note, replacement, the change in that note's bits), strongest first."""
-    bits = -np.log2(np.maximum(distributions, TINY))
-    change = bits - bits[np.arange(len(pitch)), pitch][:, None]
-
-    candidates = np.arange(N_PITCHES)
-    is_near = np.abs(candidates - pitch[:, None]) <= _REACH
-    # A model with a fixed alphabet cannot hear a pitch outside it.
-    is_usable = is_near & np.isin(candidates % 12, pitch % 12) & (distributions > 0)
-
-    edits = []
-    for sign in signs:
-        gains = np.where(is_usable, sign * change, 0)
-        for note in np.argsort(-gains.max(axis=1), kind="stable")[:count].tolist():
-            replacement = int(gains[note].argmax())
-            if gains[note, replacement] > 0:
-                edits.append((note, replacement, float(change[note, replacement])))
-    return edits
-
-
-def quick_edits(table: Frame, *, count: int = 3) -> pl.DataFrame:
+def quick_edits(table: Frame, *, count: int = 3, corpus: "CorpusLike | None" = None) -> pl.DataFrame:
     """For every piece, edits judged by their own note alone. This needs no model, and so suits many pieces.
 
     Parameters
@@ -67,6 +47,8 @@ def quick_edits(table: Frame, *, count: int = 3) -> pl.DataFrame:
         From `surprisal` with `distributions=True`.
     count : int
         The most edits that lower a piece's surprisal, and the most that raise it.
+    corpus : Corpus, path or table, optional
+        The pieces whose melodies the table holds. With them, edits fit the harmony too.
 
     Returns
     -------
@@ -87,10 +69,19 @@ def quick_edits(table: Frame, *, count: int = 3) -> pl.DataFrame:
     pitch = notes["pitch"].to_numpy()
     offsets = offsets_of(notes["piece"].rle().struct.field("len").to_numpy()).tolist()
 
+    harmony = np.zeros((len(pitch), 12), bool)
+    if corpus is not None:
+        lines = melody_lines(as_corpus(corpus))
+        if not np.array_equal(lines.pitch, pitch):
+            raise UsageError("the table does not hold the melodies of this `corpus`")
+        harmony = chord_tones(lines.corpus, lines.rows)
+
     found = []
     for start, stop in pairwise(offsets):
-        edits = _shortlist(distributions[start:stop], pitch[start:stop], _SIGNS["both"], count)
-        found += [(start + note, replacement, change) for note, replacement, change in edits]
+        for sign in _SIGNS["both"]:
+            edits = fitting_edits(distributions[start:stop], pitch[start:stop], harmony[start:stop], sign)
+            chosen = varied(edits, pitch[start:stop], count)
+            found += [(start + note, replacement, change) for note, replacement, change in chosen]
 
     schema = {"row": pl.Int64, "replacement": pl.Int64, "note_change": pl.Float64}
     chosen = pl.DataFrame(found, schema, orient="row")
@@ -116,8 +107,9 @@ def suggest(
 ) -> pl.DataFrame:
     """Single-note edits that make a melody less or more surprising. Give one of `model` and `train`.
 
-    A replacement lies within a fifth of the note, and is a pitch class that the melody uses. Edits are shortlisted by
-    their effect on their own note, and then ranked by their effect on the whole melody.
+    A replacement lies within a fifth of the note, is a pitch class that the melody uses nearby, and fits any notes that
+    sound under it. Edits lie apart, and bring different notes. They are shortlisted by their effect on their own note,
+    and then ranked by their effect on the whole melody, or in one of over 512 notes, on the next 256.
 
     Parameters
     ----------
@@ -163,37 +155,58 @@ def suggest(
     if "pitch" not in model.targets:
         raise MelographError("this model predicts onsets, not pitches")
 
-    signs = _SIGNS[direction]
-    table = _judged_edits(piece, model, signs, _SHORTLIST * count)
-    change = pl.col("surprisal_change")
-    strongest = [table.filter(sign * change > 0).sort(-sign * change, maintain_order=True) for sign in signs]
-    return pl.concat(edits.head(count) for edits in strongest)
-
-
-def _judged_edits(piece: Corpus, model: Predictor, signs: list[int], count: int) -> pl.DataFrame:
-    """A row for each edit on the shortlist, with all its effects."""
     lines = melody_lines(piece, announce=True)
     melody = Melodies.of(lines)
     twins = model.twins(melody, np.array([0]))
     tell(Notice("in training", count=len(twins)))
+    harmony = chord_tones(piece, lines.rows)
 
+    changes: dict[Edit, float] = {}
     with model.without(np.array(twins.get(0, []), int)):
         distributions = model.predict(melody, distributions=True).pitches
         assert distributions is not None
-        # The first edit changes nothing, and the others are measured against it.
-        edits = [(0, int(lines.pitch[0]), 0.0), *_shortlist(distributions, lines.pitch, signs, count)]
-        notes, replacements, note_changes = map(np.array, zip(*edits, strict=True))
-        versions = np.tile(lines.pitch, (len(edits), 1))
-        versions[np.arange(len(edits)), notes] = replacements
-        bits = _total_bits(melody, versions, model)
+        for sign in _SIGNS[direction]:
+            fitting = fitting_edits(distributions, lines.pitch, harmony, sign)
+            edits = varied(fitting, lines.pitch, _SHORTLIST * count)
+            if sign < 0:
+                # A note may surprise only because the one before it is wrong.
+                strongest = {edit.note: edit for edit in reversed(fitting)}
+                edits += [strongest[edit.note - 1] for edit in edits if edit.note - 1 in strongest]
+            change = {edit: _surprisal_change(melody, edit, model) for edit in edits}
+            ranked = sorted(
+                (edit for edit in edits if sign * change[edit] > 0), key=lambda edit: -abs(change[edit])
+            )
+            chosen = varied(ranked, lines.pitch, count)
+            changes |= {edit: change[edit] for edit in ranked if edit in chosen}
+    return _described(piece, lines, changes)
 
-    copies = melody_alone(piece)[np.zeros(len(edits), int)]
+
+def _surprisal_change(melody: Melodies, edit: Edit, model: Predictor) -> float:
+    """In bits, over the notes that the edit can reach."""
+    size = len(melody.notes)
+    start = 0 if size <= 2 * _HORIZON else max(edit.note - _HORIZON, 0)
+    stop = size if size <= 2 * _HORIZON else min(edit.note + _HORIZON, size)
+    both = melody.stretches([0, 0], start, stop)
+    both.notes["pitch"][stop - start + edit.note - start] = edit.replacement
+    before, after = -np.log2(model.predict(both).probability["pitch"]).reshape(2, -1).sum(axis=1)
+    return float(after - before)
+
+
+def _described(piece: Corpus, lines: Lines, changes: dict[Edit, float]) -> pl.DataFrame:
+    """A row for each edit, with all its effects."""
+    # The first edit changes nothing, and the others are measured against it.
+    edits = [Edit(0, int(lines.pitch[0]), 0.0), *changes]
+    notes, replacements, note_changes = map(np.array, zip(*edits, strict=True))
+    versions = np.tile(lines.pitch, (len(edits), 1))
+    versions[np.arange(len(edits)), notes] = replacements
+
+    copies = melody_alone(lines)[np.zeros(len(edits), int)]
     measures = analyze(replace(copies, notes=copies.notes.replace(pitch=versions.ravel())), preset="melody")
     located = located_notes(piece, lines.rows[notes])
     spellings = piece_spellings(piece)[0, replacements % 12]
     table = located.select(_PLACE).with_columns(
         replacement=replacements,
-        surprisal_change=bits - bits[0],
+        surprisal_change=np.array([0.0, *changes.values()]),
         note_change=note_changes,
         **{f"{name}_change": measures[name] - measures[name].head(1) for name in _GRAPH_MEASURES},
         seconds=located["seconds"],
@@ -201,11 +214,3 @@ def _judged_edits(piece: Corpus, model: Predictor, signs: list[int], count: int)
         replacement_name=note_names(replacements, spellings),
     )
     return table[1:]
-
-
-def _total_bits(melody: Melodies, versions: Array, model: Predictor) -> Array:
-    """The surprisal of a whole melody with each row of `versions` as its pitches."""
-    copies = melody[np.zeros(len(versions), int)]
-    edited = Melodies(copies.ids, copies.notes.replace(pitch=versions.ravel()))
-    bits: Array = -np.log2(model.predict(edited).probability["pitch"]).reshape(versions.shape).sum(axis=1)
-    return bits

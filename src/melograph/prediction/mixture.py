@@ -11,9 +11,9 @@ from melograph._util.errors import check_choice
 from melograph.choices import Given
 from melograph.features.melodies import Melodies
 from melograph.models.weights import shipped
+from melograph.prediction.adaptation import adapted
 from melograph.prediction.counted import CountedExperts
 from melograph.prediction.experts import Expert, network_experts
-from melograph.prediction.hearing import N_PITCHES
 from melograph.prediction.listening import NOTES_AT_ONCE, Listening
 from melograph.prediction.network import Network
 from melograph.prediction.predictor import Prediction, Wanted
@@ -94,6 +94,9 @@ class Mixture(CountedExperts):
         return predict_some
 
     def _distributions(self, listening: Listening, rows: Array) -> Array:
-        out = np.empty((len(rows), N_PITCHES))
-        self._network.distributions(listening.hear(rows), out)
-        return out
+        return self._network.distributions(listening.hear(rows), len(rows))
+
+    def adapt(self, rng: np.random.Generator) -> None:
+        """Fit the network further, on the training melodies. This is for a generator: no piece can be held out after."""
+        self._network = adapted(self._network, self._own_listening, rng)
+        self._weights = self._network._asdict()

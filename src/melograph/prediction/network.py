@@ -32,6 +32,24 @@ _LEAST_LOG_ODDS = -20.0
 MARGIN = 2
 
 
+class Inputs(NamedTuple):
+    """As in `Evidence`, but with the shares as logarithms, and with the heads' votes after the shares and the gauges."""
+
+    shares: Array
+    gauges: Array
+    facts: Array
+    tones: Array
+
+
+class Layers(NamedTuple):
+    """What a pass through the network leaves. `chances` has the probability of each candidate."""
+
+    state: Array
+    first: Array
+    second: Array
+    chances: Array
+
+
 class Network(NamedTuple):
     """The weights, in float32. `shapes` says how they fit together."""
 
@@ -65,36 +83,41 @@ class Network(NamedTuple):
             "output": (WIDTH,),
         }
 
-    def distributions(self, evidence: Evidence, out: Array) -> None:
-        """Fill `out`, shape (notes, 128), with the probability of each pitch for the first notes of the evidence."""
-        shares = np.log(evidence.shares[: len(out)] + np.float32(LEAST_SHARE))
-        shares /= np.float32(LOG_SCALE)
-        shares += np.float32(1)
-        _weigh(self, evidence, shares, out)
+    def inputs(self, evidence: Evidence, n_notes: int) -> Inputs:
+        """For the first notes of the evidence."""
+        n_shares = evidence.shares.shape[2]
+        n_gauges = evidence.gauges.shape[1]
+        shares = np.zeros((n_notes, N_CANDIDATES, n_shares + N_VOTE_SHARES), np.float32)
+        gauges = np.empty((n_notes, n_gauges + N_HEADS), np.float32)
+        shares[:, :, :n_shares] = np.log(evidence.shares[:n_notes] + LEAST_SHARE) / LOG_SCALE + 1
+        gauges[:, :n_gauges] = evidence.gauges[:n_notes]
+        _look_back(self, evidence, shares, gauges)
+        return Inputs(shares, gauges, evidence.facts[:n_notes], evidence.tones[:n_notes])
+
+    def run(self, inputs: Inputs, *, keep: bool = False) -> Layers:
+        """All but the `chances` are those of the last note alone, unless they are to be kept for a gradient."""
+        n_kept = len(inputs.shares) if keep else 1
+        layers = Layers(
+            state=np.empty((n_kept, WIDTH), np.float32),
+            first=np.empty((n_kept, N_CANDIDATES, WIDTH), np.float32),
+            second=np.empty((n_kept, N_CANDIDATES, WIDTH), np.float32),
+            chances=np.empty((len(inputs.shares), N_CANDIDATES)),
+        )
+        _weigh(self, inputs, layers)
+        return layers
+
+    def distributions(self, evidence: Evidence, n_notes: int) -> Array:
+        """Shape (notes, 128): the probability of each pitch, for the first notes of the evidence."""
+        chances = self.run(self.inputs(evidence, n_notes)).chances
+        pitches: Array = chances[:, OTHERS:] * evidence.proposal[:n_notes]
+        np.put_along_axis(pitches, evidence.candidates[:n_notes, :OTHERS], chances[:, :OTHERS], axis=1)
+        return pitches
 
 
 @helper
-def _add(values: Array, weight: np.float32, total: Array) -> None:
+def _add(values: Array, total: Array) -> None:
     for place in range(len(values)):
-        total[place] += weight * values[place]
-
-
-@helper
-def _add_tones(table: Array, tones: Array, units: Array) -> None:
-    """Two at a time, which halves the writing."""
-    for tone in range(0, N_TONES, 2):
-        first = table[N_VALUES * tone + tones[tone]]
-        second = table[N_VALUES * (tone + 1) + tones[tone + 1]]
-        for unit in range(len(units)):
-            units[unit] += first[unit] + second[unit]
-
-
-@helper
-def _rectify(units: Array, bias: Array) -> None:
-    for row in range(len(units)):
-        own = units[row]
-        for unit in range(len(own)):
-            own[unit] = max(own[unit] + bias[unit], np.float32(0))
+        total[place] += values[place]
 
 
 @helper
@@ -127,74 +150,91 @@ def _write_votes(votes: Array, candidates: Array, inputs: Array, first: int) -> 
 
 
 @helper
-def _spread(scores: Array, candidates: Array, proposal: Array, out: Array) -> None:
-    """From the candidates' scores, which are used up, to the probability of every pitch."""
+def __addnes(table: Array, tones: Array, units: Array) -> None:
+    """Two at a time, which halves the writing."""
+    for tone in range(0, N_TONES, 2):
+        first = table[N_VALUES * tone + tones[tone]]
+        second = table[N_VALUES * (tone + 1) + tones[tone + 1]]
+        for unit in range(len(units)):
+            units[unit] += first[unit] + second[unit]
+
+
+@helper
+def _rectify(units: Array, bias: Array) -> None:
+    for row in range(len(units)):
+        own = units[row]
+        for unit in range(len(own)):
+            own[unit] = max(own[unit] + bias[unit], np.float32(0))
+
+
+@helper
+def _softmax(scores: Array, out: Array) -> None:
     best = scores[0]
     for score in scores:
         best = max(best, score)
     total = 0.0
     for place in range(N_CANDIDATES):
-        scores[place] = exp(max(scores[place] - best, np.float32(_LEAST_LOG_ODDS)))
-        total += scores[place]
-    for pitch in range(N_PITCHES):
-        out[pitch] = scores[OTHERS] / total * proposal[pitch]
-    for place in range(OTHERS):
-        out[candidates[place]] = scores[place] / total
+        out[place] = exp(max(scores[place] - best, np.float32(_LEAST_LOG_ODDS)))
+        total += out[place]
+    for place in range(N_CANDIDATES):
+        out[place] /= total
 
 
-def _compiled(callees: str) -> Callable[..., None]:
+def _compiled(callees: str) -> tuple[Callable[..., None], Callable[..., None]]:
+    """Both kernels go note by note, so that no value depends on what else is in the batch."""
+
     @kernel
-    def weigh(network: Network, evidence: Evidence, shares: Array, out: Array) -> None:
-        """Note by note, so that no value depends on what else is in the batch."""
+    def look_back(network: Network, evidence: Evidence, shares: Array, gauges: Array) -> None:
+        """Fill the last columns of `shares` and `gauges` with the heads' votes."""
         _ = callees  # see callees.py
-        one = np.float32(1)
-        n_shares = shares.shape[2]
-        n_gauges = evidence.gauges.shape[1]
         units = np.empty((N_LAGS, N_SIGN_UNITS), np.float32)
         attention = np.empty((N_LAGS, N_HEADS), np.float32)
         votes = np.empty(N_PITCHES + 2 * MARGIN, np.float32)
-        inputs = np.zeros((N_CANDIDATES, n_shares + N_VOTE_SHARES), np.float32)
-        state = np.empty(WIDTH, np.float32)
-        says = np.empty(network.state.shape[1], np.float32)
-        first = np.empty((N_CANDIDATES, WIDTH), np.float32)
-        second = np.empty((N_CANDIDATES, WIDTH), np.float32)
-        scores = np.empty(N_CANDIDATES, np.float32)
-        trusted = np.empty(N_CANDIDATES, np.float32)
-        for note in range(len(out)):
+        for note in range(len(shares)):
             n_lags = evidence.n_lags[note]
             if n_lags:
                 np.dot(evidence.signs[note, :n_lags], network.signs, units[:n_lags])
                 _rectify(units[:n_lags], network.sign_bias)
                 np.dot(units[:n_lags], network.heads, attention[:n_lags])
-
-            state[:] = 0
             for head in range(N_HEADS):
-                cast = _vote(attention[:n_lags, head], evidence.moves[note, :, head % 2], votes)
-                _write_votes(votes, evidence.candidates[note], inputs, n_shares + 3 * head)
-                _add(network.gauges[n_gauges + head], cast, state)
-            for gauge in range(n_gauges):
-                _add(network.gauges[gauge], evidence.gauges[note, gauge], state)
-            for fact in range(evidence.facts.shape[1]):
-                _add(network.facts[N_VALUES * fact + evidence.facts[note, fact]], one, state)
+                gauges[note, head - N_HEADS] = _vote(
+                    attention[:n_lags, head], evidence.moves[note, :, head % 2], votes
+                )
+                _write_votes(
+                    votes, evidence.candidates[note], shares[note], shares.shape[2] - 3 * (N_HEADS - head)
+                )
+
+    @kernel
+    def weigh(network: Network, inputs: Inputs, layers: Layers) -> None:
+        _ = callees  # see callees.py
+        says = np.empty(network.state.shape[1], np.float32)
+        scores = np.empty(N_CANDIDATES, np.float32)
+        trusted = np.empty(N_CANDIDATES, np.float32)
+        for note in range(len(inputs.shares)):
+            kept = note % len(layers.state)
+            state = layers.state[kept]
+            np.dot(inputs.gauges[note], network.gauges, state)
+            for fact in range(inputs.facts.shape[1]):
+                _add(network.facts[N_VALUES * fact + inputs.facts[note, fact]], state)
             for unit in range(WIDTH):
                 state[unit] = max(state[unit], np.float32(0))
             np.dot(state, network.state, says)
 
+            first = layers.first[kept]
+            np.dot(inputs.shares[note], network.shares, first)
             for place in range(N_CANDIDATES):
-                for share in range(n_shares):
-                    inputs[place, share] = shares[note, place, share]
-            np.dot(inputs, network.shares, first)
-            for place in range(N_CANDIDATES):
-                _add_tones(network.tones, evidence.tones[note, place], first[place])
+                __addnes(network.tones, inputs.tones[note, place], first[place])
             _rectify(first, says[:WIDTH])
+            second = layers.second[kept]
             np.dot(first, network.hidden, second)
             _rectify(second, network.hidden_bias)
+
             np.dot(second, network.output, scores)
-            np.dot(inputs, says[WIDTH:], trusted)
-            _add(trusted, one, scores)
-            _spread(scores, evidence.candidates[note], evidence.proposal[note], out[note])
+            np.dot(inputs.shares[note], says[WIDTH:], trusted)
+            _add(trusted, scores)
+            _softmax(scores, layers.chances[note])
 
-    return weigh
+    return look_back, weigh
 
 
-_weigh = _compiled(digest_of("evidence.py", "returns.py"))
+_look_back, _weigh = _compiled(digest_of("evidence.py", "returns.py"))

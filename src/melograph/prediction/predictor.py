@@ -202,7 +202,8 @@ class Predictor(ABC):
 
     def counted(self, twins: Twins) -> Twins:
         """Without the melodies whose twins are all held out already."""
-        return {melody: same for melody, same in twins.items() if self._is_counted[same].any()}
+        with self._turn:
+            return {melody: same for melody, same in twins.items() if self._is_counted[same].any()}
 
     @cached_property
     def _variant_index(self) -> VariantIndex:

@@ -97,7 +97,7 @@ def sampled_regressors(table: Frame, rate: float = USUAL_RATE) -> tuple[list[str
 
     Examples
     --------
-    >>> notes = pl.DataFrame({"piece": "a", "onset": [0, 0.5], "duration": 0.5, "information": [3.0, 1.0]})
+    >>> notes = pl.DataFrame({"piece": "a", "onset": [0.0, 0.5], "duration": 0.5, "information": [3.0, 1.0]})
     >>> features, arrays = sampled_regressors(notes, rate=4)
     >>> arrays["a"][:, features.index("information")].tolist()
     [3.0, 0.0, 1.0, 0.0]

@@ -14,6 +14,7 @@ from scipy.special import expit, log_softmax, softmax
 
 from melograph._util.arrays import Array
 from melograph._util.jit import helper, kernel
+from melograph.prediction.adam import adam_step
 from melograph.prediction.cues import N_ROLES, N_VALUES, NO_CUE, Cues
 from melograph.prediction.hearing import N_PITCHES
 
@@ -35,7 +36,6 @@ _MOST_STEPS = 5000
 _WARM_UP = 100
 _RATE = 0.012
 _DECAY = 0.15
-_MOMENTA = (0.9, 0.99)
 _SHARE_OF_CUES_DROPPED = 0.3
 _WEIGHT_OF_HARMONY = 0.2
 _FIRST_SPREAD = 0.05
@@ -165,7 +165,7 @@ def fitted(cues: Cues, pitch: Array, harmony: Harmony, notes: Array, rng: np.ran
         gradient = network.gradient(some, pitch[batch], truth, gain=1 / (1 - _SHARE_OF_CUES_DROPPED))
         rate = _RATE * min((step + 1) / _WARM_UP, 1) * (1 - step / n_steps)
         for weights, slope, mean, square in zip(network, gradient, means, squares, strict=True):
-            _adam(weights.ravel(), slope.ravel(), mean, square, np.float32(rate))
+            adam_step(weights.ravel(), slope.ravel(), mean, square, np.float32(rate), np.float32(_DECAY))
     return network
 
 
@@ -216,17 +216,3 @@ def _spread(of_first: Array, first: Array, cues: Cues, gain: np.float32, facts: 
 def _add(values: Array, total: Array) -> None:
     for place in range(len(values)):
         total[place] += values[place]
-
-
-@kernel
-def _adam(weights: Array, gradient: Array, mean: Array, square: Array, rate: np.float32) -> None:
-    one = np.float32(1)
-    first = np.float32(_MOMENTA[0])
-    second = np.float32(_MOMENTA[1])
-    kept = one - rate * np.float32(_DECAY)
-    # This is added, since numbers that fade toward 0 become very slow to compute with.
-    least = np.float32(1e-14)
-    for place in range(len(weights)):
-        mean[place] = first * mean[place] + (one - first) * gradient[place] + least * least
-        square[place] = second * square[place] + (one - second) * gradient[place] * gradient[place] + least
-        weights[place] = kept * weights[place] - rate * mean[place] / np.sqrt(square[place])

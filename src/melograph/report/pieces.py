@@ -92,7 +92,7 @@ def _tables(
         edits = mg.suggest(written, model, count=_EDITS_OF_A_LONE_PIECE)
     else:
         # Judging each edit by the notes after it too would take minutes for a corpus.
-        edits = mg.quick_edits(surprisal, count=_EDITS_IN_A_CORPUS)
+        edits = mg.quick_edits(surprisal, count=_EDITS_IN_A_CORPUS, corpus=written)
     key = key_name().alias("name")
     degrees = mg.graph(corpus, preset="melody")
     return {

@@ -29,7 +29,7 @@ def _tune(notation: Notation, number: int) -> str:
     lines = [f"X:{number}", f"T:{_text(notation.title)}"]
     if notation.composer:
         lines.append(f"C:{_text(notation.composer)}")
-    lines += [f"M:{notation.bars[0].count}/{notation.bars[0].unit}", "L:1/8", f"Q:1/4={notation.tempo}"]
+    lines += [f"M:{notation.bars[0].n_units}/{notation.bars[0].unit}", "L:1/8", f"Q:1/4={notation.tempo}"]
 
     body = []
     staves = []
@@ -45,6 +45,8 @@ def _tune(notation: Notation, number: int) -> str:
             name = f' name="{_text(staff.name)}"' if staff.name and not place else ""
             if not is_plain_tune:
                 body.append(f"V:{n_voices}{name} clef={clef}")
+            if any(len(event.tones) > 1 for events in voice for event in events):
+                body.append("%%MIDI chordattack 0")  # or abc2midi spreads every chord
             body += _voice(notation, voice)
     if n_voices > 1:
         lines.append("%%score " + " ".join(staves))
@@ -63,7 +65,7 @@ def _voice(notation: Notation, bars: list[list[Event]]) -> list[str]:
         bar = notation.bars[place]
         is_new_meter = place > 0 and bar[-2:] != notation.bars[place - 1][-2:]
         if is_new_meter:
-            lines.append(f"M:{bar.count}/{bar.unit}")
+            lines.append(f"M:{bar.n_units}/{bar.unit}")
         if is_new_meter or place % _BARS_A_LINE == 0:
             lines.append("")
         lines[-1] += _bar(events or notation.silence(place), signature(notation.fifths)) + "| "

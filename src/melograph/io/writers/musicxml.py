@@ -13,9 +13,32 @@ from melograph.io.writers.notation import Clef, Notation, Staff
 from melograph.io.writers.values import Event, Tone
 from melograph.theory.pitches import signature
 
-_VALUE_NAMES = ("maxima", "long", "breve", "whole", "half", "quarter", "eighth", "16th", "32nd", "64th", "128th", "256th", "512th", "1024th")  # fmt: skip
+_VALUE_NAMES = (
+    "maxima",
+    "long",
+    "breve",
+    "whole",
+    "half",
+    "quarter",
+    "eighth",
+    "16th",
+    "32nd",
+    "64th",
+    "128th",
+    "256th",
+    "512th",
+    "1024th",
+)
 _TYPES = {Fraction(32, 2**halvings): name for halvings, name in enumerate(_VALUE_NAMES)}
-_ACCIDENTALS = {-3: "triple-flat", -2: "flat-flat", -1: "flat", 0: "natural", 1: "sharp", 2: "double-sharp", 3: "triple-sharp"}  # fmt: skip
+_ACCIDENTALS = {
+    -3: "triple-flat",
+    -2: "flat-flat",
+    -1: "flat",
+    0: "natural",
+    1: "sharp",
+    2: "double-sharp",
+    3: "triple-sharp",
+}
 # By the pitch class that a clef marks: its sign, and the pitch that it marks unless it is an octave off.
 _CLEFS = {7: ("G", 67), 5: ("F", 53), 0: ("C", 60)}
 
@@ -72,7 +95,7 @@ def _measure(notation: Notation, staff: Staff, place: int, division: int) -> Any
     accidentals = _accidentals(
         [event for _, events in voices for event in events], notation.signatures[place]
     )
-    is_whole = (bar.stop - bar.start) * bar.unit == 4 * notation.quarter * bar.count
+    is_whole = (bar.stop - bar.start) * bar.unit == 4 * notation.quarter * bar.n_units
     for number, events in voices:
         if number > 1:
             measure.append(E.backup(E.duration(str((bar.stop - bar.start) // division))))
@@ -100,7 +123,7 @@ def _attributes(notation: Notation, staff: Staff, place: int, division: int) -> 
         mode = [E.mode(notation.mode)] if fifths == notation.fifths else []
         attributes.append(E.key(E.fifths(str(fifths)), *mode))
     if place == 0 or bars[place][-2:] != bars[place - 1][-2:]:
-        attributes.append(E.time(E.beats(str(bars[place].count)), E("beat-type", str(bars[place].unit))))
+        attributes.append(E.time(E.beats(str(bars[place].n_units)), E("beat-type", str(bars[place].unit))))
     if place == 0 or staff.clefs[place] != staff.clefs[place - 1]:
         attributes.append(_clef(staff.clefs[place]))
     return attributes

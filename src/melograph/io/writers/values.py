@@ -25,7 +25,7 @@ class Bar(NamedTuple):
     start: int
     stop: int
     downbeat: int
-    count: int
+    n_units: int
     unit: int
 
 
@@ -87,14 +87,16 @@ class Metre:
         self._bar = bar
         self._quarter = quarter
         unit = Fraction(4 * quarter, bar.unit)
-        self._is_compound = bar.count % 3 == 0 and (bar.count > 3 or bar.unit >= 8)
+        self._is_compound = bar.n_units % 3 == 0 and (bar.n_units > 3 or bar.unit >= 8)
         self._beat = 3 * unit if self._is_compound else unit
-        n_beats = bar.count * unit / self._beat
-        halves = [bar.count * unit / 2] if n_beats > 2 and n_beats % 2 == 0 else []
-        cells = [bar.count * unit, *halves, self._beat, *(unit / 2**halving for halving in range(10))]
+        n_beats = bar.n_units * unit / self._beat
+        halves = [bar.n_units * unit / 2] if n_beats > 2 and n_beats % 2 == 0 else []
+        cells = [bar.n_units * unit, *halves, self._beat, *(unit / 2**halving for halving in range(10))]
         # From the bar down to its finest part. In a bar such as 4/6 these are no note values, and so no guide.
         self._cells = [int(cell) for cell in cells if cell.denominator == 1 and _odd_part(bar.unit) == 1]
-        self._beamed = self._beat if self._is_compound else min(max(unit, quarter), 2 * quarter)
+        self._beamed = (
+            self._beat if self._is_compound else min(max(unit, Fraction(quarter)), Fraction(2 * quarter))
+        )
 
     def events(self, chords: list[Chord]) -> list[Event]:
         """The whole bar of one voice, from the chords that sound in it."""
