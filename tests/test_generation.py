@@ -331,7 +331,7 @@ def test_an_edit_in_a_long_melody_is_judged_by_the_notes_around_it(kinder):
         pl.col("onset").cast(int), "replacement", "surprisal_change"
     ).rows():
         versions = [
-            [*tune[max(place - 256, 0) : place], pitch, *tune[place + 1 : place + 256]]
+            [*tune[max(place - 128, 0) : place], pitch, *tune[place + 1 : place + 128]]
             for pitch in (tune[place], replacement)
         ]
         before, after = (mg.surprisal(melodies([one]), model=model)["information"].sum() for one in versions)

@@ -21,6 +21,7 @@ from melograph.io.inputs import CorpusLike, as_corpus
 from melograph.io.piece import assemble
 from melograph.notices import log
 from melograph.theory.pitches import UNSPELLED
+from melograph.tonality.home import with_tonics
 
 # About as long as a folk song.
 _USUAL_LENGTH = 48
@@ -88,7 +89,7 @@ def generate(
         chain = BarChain(corpus)
         unpitched = assemble(_names(count), [chain.piece(length or _USUAL_LENGTH, rng) for rng in rngs])
     else:
-        lenders = melody_alone(melody_lines(as_corpus(rhythm_from)))
+        lenders = melody_alone(melody_lines(with_tonics(as_corpus(rhythm_from))))
         _check_size(count * len(lenders.notes))
         # Draws go by a lender's place among the sorted ids, so its tunes are the same wherever it is listed.
         ranks = np.argsort(id_order(lenders.pieces["piece"]))

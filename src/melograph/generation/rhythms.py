@@ -17,7 +17,7 @@ from melograph.io.bars import Bars
 from melograph.io.piece import Piece
 from melograph.theory.metre import whole_meters
 from melograph.theory.pitches import MAJOR_MODES, Key
-from melograph.tonality.home import tonics, with_tonics
+from melograph.tonality.home import tonics
 
 _BARS_A_PHRASE = 4
 # A letter stands for the rhythm of a phrase. The earlier forms are preferred.
@@ -34,8 +34,8 @@ Phrase = list[Bar]
 
 
 def melody_alone(melodies: Lines) -> Corpus:
-    """Only the melody notes, as written, each cut short where the next begins. Every piece has a key."""
-    corpus = with_tonics(melodies.corpus).as_written()
+    """Only the melody notes, as written, each cut short where the next begins."""
+    corpus = melodies.corpus.as_written()
     is_melody = np.zeros(len(corpus.notes), bool)
     is_melody[melodies.rows] = True
     notes = corpus.notes.filter(is_melody)

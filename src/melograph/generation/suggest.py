@@ -29,7 +29,8 @@ from melograph.prediction.predictor import Predictor
 from melograph.prediction.surprisal import surprisal_table, train_predictor
 
 # In a long melody, an edit is judged by so many notes from its own on, which are heard after as many before.
-_HORIZON = 256
+_LONGEST_JUDGED_WHOLE = 512
+_HORIZON = 128
 # For each edit wanted, this many are judged by the whole melody, since that ranks them differently.
 _SHORTLIST = 2
 _PLACE = ("piece", "bar", "beat", "onset", "pitch")
@@ -80,8 +81,8 @@ def quick_edits(table: Frame, *, count: int = 3, corpus: "CorpusLike | None" = N
     for start, stop in pairwise(offsets):
         for sign in _SIGNS["both"]:
             edits = fitting_edits(distributions[start:stop], pitch[start:stop], harmony[start:stop], sign)
-            chosen = varied(edits, pitch[start:stop], count)
-            found += [(start + note, replacement, change) for note, replacement, change in chosen]
+            best = varied(edits, pitch[start:stop], count)
+            found += [(start + note, replacement, change) for note, replacement, change in best]
 
     schema = {"row": pl.Int64, "replacement": pl.Int64, "note_change": pl.Float64}
     chosen = pl.DataFrame(found, schema, orient="row")
@@ -109,7 +110,7 @@ def suggest(
 
     A replacement lies within a fifth of the note, is a pitch class that the melody uses nearby, and fits any notes that
     sound under it. Edits lie apart, and bring different notes. They are shortlisted by their effect on their own note,
-    and then ranked by their effect on the whole melody, or in one of over 512 notes, on the next 256.
+    and then ranked by their effect on the whole melody, or in one of over 512 notes, on the next 128.
 
     Parameters
     ----------
@@ -184,8 +185,8 @@ def suggest(
 def _surprisal_change(melody: Melodies, edit: Edit, model: Predictor) -> float:
     """In bits, over the notes that the edit can reach."""
     size = len(melody.notes)
-    start = 0 if size <= 2 * _HORIZON else max(edit.note - _HORIZON, 0)
-    stop = size if size <= 2 * _HORIZON else min(edit.note + _HORIZON, size)
+    start = 0 if size <= _LONGEST_JUDGED_WHOLE else max(edit.note - _HORIZON, 0)
+    stop = size if size <= _LONGEST_JUDGED_WHOLE else min(edit.note + _HORIZON, size)
     both = melody.stretches([0, 0], start, stop)
     both.notes["pitch"][stop - start + edit.note - start] = edit.replacement
     before, after = -np.log2(model.predict(both).probability["pitch"]).reshape(2, -1).sum(axis=1)
@@ -200,7 +201,8 @@ def _described(piece: Corpus, lines: Lines, changes: dict[Edit, float]) -> pl.Da
     versions = np.tile(lines.pitch, (len(edits), 1))
     versions[np.arange(len(edits)), notes] = replacements
 
-    copies = melody_alone(lines)[np.zeros(len(edits), int)]
+    # Neither measure depends on what the degrees are called, so no key need be found.
+    copies = melody_alone(lines).with_tonic(0)[np.zeros(len(edits), int)]
     measures = analyze(replace(copies, notes=copies.notes.replace(pitch=versions.ravel())), preset="melody")
     located = located_notes(piece, lines.rows[notes])
     spellings = piece_spellings(piece)[0, replacements % 12]

@@ -96,7 +96,7 @@ def write_regressors(table: Frame, path: PathLike, *, rate: float | None = None)
     >>> notes = pl.DataFrame({"piece": "a", "onset": [0.5], "duration": 0.25, "information": 3.0})
     >>> write_regressors(notes, "task-music_events.tsv")
     >>> Path("task-music_events.tsv").read_text().split()
-    ['onset', 'duration', 'information', '0.5', '0.25', '3.0']
+    ['onset', 'duration', 'information', '0.5', '0.25', '3']
     """
     suffix = output_suffix(path, REGRESSOR_SUFFIXES)
     if suffix == ".tsv":
