@@ -19,6 +19,8 @@ RUNS = {
     "ppm": lambda _: {"predictor": "ppm", **RANDOM},
     "mixture, given pitch": lambda _: {"given": "pitch", **RANDOM},
     "mixture, given all": lambda _: RANDOM,
+    "mixture `--adapt`, given pitch": lambda _: {"given": "pitch", "adapt": True, **RANDOM},
+    "mixture `--adapt`, given all": lambda _: {"adapt": True, **RANDOM},
     "grouped: ppm": lambda _: {"predictor": "ppm"},
     "grouped: mixture, given pitch": lambda _: {"given": "pitch"},
     "grouped: mixture, given all": lambda _: {},

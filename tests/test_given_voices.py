@@ -37,7 +37,7 @@ def test_no_note_at_the_same_or_a_later_onset_is_seen(chorales, model, moment, c
         noise = pl.Series(np.random.default_rng(0).integers(1, 6, notes.height))
         changed = notes.with_columns(pl.col("pitch") + noise * (pl.col("onset") >= moment))
     before, after = (
-        mg.surprisal(table, model=model, distributions=True).filter(pl.col("onset") <= moment)
+        mg.surprisal(table, model=model, split="random", distributions=True).filter(pl.col("onset") <= moment)
         for table in (notes, changed)
     )
     both = after.join(before, on=["line", "onset"])

@@ -137,11 +137,22 @@ def test_adapting_learns_a_style_that_the_network_has_not_met():
     tunes = rng.integers(60, 72, (120, 40))
     for place in range(4, 40):
         tunes[:, place] = tunes[:, place - 4] + np.where(tunes[:, place - 4] < 66, 6, -5)
-    every = Melodies.of(melody_lines(melodies(tunes.tolist())))
-    model = Mixture(every[np.arange(100)])
-    before = model.predict(every, np.arange(100, 120)).probability["pitch"]
-    model.adapt(rng)
-    assert np.log2(model.predict(every, np.arange(100, 120)).probability["pitch"] / before).mean() > 0.2
+    training, tested = melodies(tunes[:100].tolist()), melodies(tunes[100:].tolist())
+    adapted = bits(tested, train=training, adapt=True)
+    assert adapted.mean() < bits(tested, train=training).mean() - 0.2
+
+
+def test_adapted_weights_have_not_seen_the_piece(kinder):
+    inside = bits(
+        kinder[20], train=kinder[:21].with_columns(piece=pl.Series(range(100, 121)).cast(str)), adapt=True
+    )
+    assert inside == pytest.approx(
+        bits(
+            kinder[20], train=kinder[:20].with_columns(piece=pl.Series(range(100, 120)).cast(str)), adapt=True
+        )
+    )
+    with pytest.raises(UsageError, match="`save`"):
+        mg.surprisal(kinder, save="model", adapt=True)
 
 
 def test_idyoms_newer_names(kinder):

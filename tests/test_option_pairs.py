@@ -73,7 +73,7 @@ COMMANDS = {
     "surprisal": (
         "FEW -o out.csv",
         {
-            "train": "PIECE",
+            "train": "IN",
             "model": "../notes.model",
             "folds": "2",
             "save": "out.model",
@@ -89,6 +89,7 @@ COMMANDS = {
             "escape": "a",
             "apart": "--apart",
             "rate": "10",
+            "adapt": "--adapt",
         }
         | {"order": "1", "interpolated": "--back-off", "update_exclusion": "--no-update-exclusion"},
     ),
@@ -102,7 +103,7 @@ COMMANDS = {
     "generate": (
         "IN -o out.csv",
         {"generator": "first-order", "rhythm_from": "PIECE", "length": "30", "count": "2", "first": "F#4"}
-        | {"last": "C5", "low": "A#4", "high": "C#5", "temperature": "3", "max_copy": "3"},
+        | {"last": "C5", "low": "A#4", "high": "C5", "temperature": "3", "max_copy": "3"},
     ),
     "suggest": (
         "PIECE -o out.csv",

@@ -151,9 +151,13 @@ def test_nodes_and_keys_are_named_on_the_same_side():
     assert spelling_name(piece_spellings(corpus)[0, 7]) == "F##"  # which never sounds
 
 
+def tones_of(notation):
+    return [tone for bar in notation.staves[0].voices[0] for event in bar for tone in event.tones]
+
+
 def test_written_scores_are_spelled_in_context():
-    bars = Notation(unnamed(TWO_WAYS).with_tonic("C major")).bars()
-    assert [(event.letter, event.alter) for _, bar in bars for event in bar if event.alter] == [
+    tones = tones_of(Notation(unnamed(TWO_WAYS).with_tonic("C major")))
+    assert [(tone.letter, tone.alter) for tone in tones if tone.alter] == [
         ("G", 1),
         ("A", -1),
     ]
@@ -162,7 +166,7 @@ def test_written_scores_are_spelled_in_context():
 def test_a_written_score_follows_its_signature_to_the_enharmonic_key():
     notation = Notation(unnamed("G#4 A#4 B#4 C#5 D#5 C##5 D#5 E#5 F##5 G#5").with_tonic("G# major"))
     assert notation.fifths == -4
-    assert "".join(event.letter for _, bar in notation.bars() for event in bar) == "ABCDEDEFGA"
+    assert "".join(tone.letter for tone in tones_of(notation)) == "ABCDEDEFGA"
 
 
 def test_guesses_stay_guesses(tmp_path):

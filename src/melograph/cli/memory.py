@@ -79,6 +79,12 @@ def surprisal(
     apart: Annotated[
         bool, Option("--apart", help="Also from long-term and short-term memory alone.")
     ] = False,
+    adapt: Annotated[
+        bool,
+        Option(
+            "--adapt", help="Fit the mixture's network to the style too: slower, and better on large corpora."
+        ),
+    ] = False,
     rate: Annotated[
         float | None, Option(metavar="HZ", help="Of the arrays in -o FILE.npz or .mat.  [default: 64]")
     ] = None,
@@ -96,7 +102,13 @@ def surprisal(
 ) -> None:
     """Give each melody note's information and entropy; -o takes BIDS events.tsv, .npz and .mat too."""
     from melograph.cli import summaries
-    from melograph.prediction.options import check_predictor, check_source, check_trained, lines_to_hear
+    from melograph.prediction.options import (
+        check_adapt,
+        check_predictor,
+        check_source,
+        check_trained,
+        lines_to_hear,
+    )
 
     chosen = _chosen_predictor(
         predictor,
@@ -110,6 +122,7 @@ def surprisal(
     check_source(train=train, model=model, folds=folds, save=save, split=split)
     lines_to_hear(lines, given)
     check_predictor(chosen, given)
+    check_adapt(adapt, chosen, given, model=model, save=save)
     takes_conventions = idyom and predictor == "ppm" and model is None
     if idyom and not takes_conventions and run.output != "-" and run.suffix not in TABLE_SUFFIXES:
         raise UsageError(
@@ -144,7 +157,7 @@ def surprisal(
         chosen = settings.as_idyom(corpus, training or corpus, lines=lines)
 
     asked |= {"train": training, "model": loaded, "folds": folds, "save": save, "predictor": chosen}
-    asked |= {"given": given, "seed": run.seed, "jobs": run.jobs}
+    asked |= {"given": given, "adapt": adapt, "seed": run.seed, "jobs": run.jobs}
     if writes_regressors and run.output:
         if run.suffix == ".tsv":
             run.protect(*inputs, *(train or ()), outputs=_beside(corpus, Path(run.output)))

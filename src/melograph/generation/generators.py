@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from melograph._util import seeds
 from melograph._util.arrays import Array
 from melograph._util.errors import MelographError, UsageError, check_choice
 from melograph.choices import GeneratorName
@@ -21,7 +20,7 @@ from melograph.generation.form import Plan
 from melograph.graphs.build import graph
 from melograph.graphs.export import to_scipy
 from melograph.graphs.graphs import Graphs
-from melograph.prediction.mixture import Mixture
+from melograph.prediction.mixture import AdaptedMixture
 from melograph.prediction.predictor import TINY
 from melograph.tonality.home import with_tonics
 
@@ -197,8 +196,8 @@ class Sampler(Generator):
 
     def __init__(self, training: Melodies, seed: int) -> None:
         super().__init__(training)
-        self._model = Mixture(training, "all")
-        self._model.adapt(seeds.generator(seed, "", "adaptation"))
+        self._model = AdaptedMixture(training, "all")
+        self._model.tune(seed)
         finals = training.notes.gather(training.notes.offsets[1:] - 1)
         self._final_degree = int(np.bincount((finals["pitch"] - finals["key"]) % 12).argmax())
 

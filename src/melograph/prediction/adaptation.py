@@ -1,12 +1,15 @@
 """Fitting the network further to one style, on notes that are each heard without their own melody's counts."""
 
+from collections.abc import Iterator
+from contextlib import closing
+
 import numpy as np
 from scipy.sparse import csc_array
 from threadpoolctl import threadpool_limits
 
 from melograph._util.arrays import Array
 from melograph.prediction.adam import adam_step
-from melograph.prediction.evidence import N_VALUES
+from melograph.prediction.evidence import N_VALUES, Evidence
 from melograph.prediction.listening import Listening
 from melograph.prediction.network import WIDTH, Inputs, Network
 
@@ -18,20 +21,17 @@ _RATE = 0.0025
 _WARM_UP = 30
 
 
-def adapted(network: Network, listening: Listening, rng: np.random.Generator) -> Network:
-    """A copy that has learned from the melodies of the listening's experts. Its heads stay as they are."""
+def adapted(network: Network, listening: Listening, pieces: Array, rng: np.random.Generator) -> Network:
+    """A copy that has learned from the first of these training melodies. Its heads stay as they are."""
     lots = []
     truths = []
     n_notes = 0
-    for piece in rng.permutation(len(listening.experts.training)):
-        for evidence, _, truth in listening.lessons(piece):
-            lots.append([column.copy() for column in network.inputs(evidence, len(truth))])
-            truths.append(truth)
-            n_notes += len(truth)
-            if n_notes >= _MOST_NOTES:
-                break
-        if n_notes >= _MOST_NOTES:
-            break
+    for evidence, truth in _lessons(listening, pieces):
+        lots.append([column.copy() for column in network.inputs(evidence, len(truth))])
+        truths.append(truth)
+        n_notes += len(truth)
+    if not n_notes:
+        return network
     inputs = Inputs(*map(np.concatenate, zip(*lots, strict=True)))
     truth = np.concatenate(truths)
 
@@ -49,6 +49,18 @@ def adapted(network: Network, listening: Listening, rng: np.random.Generator) ->
                 mean, square = moments[name]
                 adam_step(getattr(network, name).ravel(), slope.ravel(), mean, square, rate, np.float32(0))
     return network
+
+
+def _lessons(listening: Listening, pieces: Array) -> Iterator[tuple[Evidence, Array]]:
+    """Up to about `_MOST_NOTES`. A generator that is left unfinished must still put its melody's counts back."""
+    n_notes = 0
+    for piece in pieces.tolist():
+        with closing(listening.lessons(piece)) as lots:
+            for evidence, _, truth in lots:
+                yield evidence, truth
+                n_notes += len(truth)
+                if n_notes >= _MOST_NOTES:
+                    return
 
 
 def gradient(network: Network, inputs: Inputs, truth: Array) -> dict[str, Array]:

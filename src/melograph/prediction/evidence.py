@@ -211,8 +211,11 @@ def _predict(
 
 
 @helper
-def _choose(proposal: Array, last: int, candidates: Array, shares: Array) -> None:
-    """Take the likeliest pitches out of the proposal, with their share of it, and leave the rest to sum to 1."""
+def _choose(proposal: Array, last: int, of_class: Array, candidates: Array, shares: Array) -> None:
+    """Take the likeliest pitches out of the proposal, with their share of it.
+
+    The rest are weighed by a factor `of_class`, and left to sum to 1.
+    """
     n_chosen = 0
     total = np.float32(0)
     # Outward from the last pitch, so that most of the likeliest come first and few are displaced.
@@ -231,11 +234,14 @@ def _choose(proposal: Array, last: int, candidates: Array, shares: Array) -> Non
         shares[place, 0] = proposal[candidates[place]] / total
         proposal[candidates[place]] = 0
     rest = np.float32(0)
+    weighed = np.float32(0)
     for pitch in range(N_PITCHES):
         rest += proposal[pitch]
+        proposal[pitch] *= of_class[pitch % 12]
+        weighed += proposal[pitch]
     shares[OTHERS, 0] = rest / total
     for pitch in range(N_PITCHES):
-        proposal[pitch] /= rest
+        proposal[pitch] /= weighed
 
 
 @helper
@@ -310,6 +316,9 @@ def _compiled(callees: str) -> Callable[..., None]:
         """Fill `out` for rows of `text` in order, from a piece's start or on from where the hearing left off."""
         _ = callees  # see callees.py
         path = np.empty(DEEPEST + 1, np.int64)
+        # The root of each pitch class's chance under the first tree of degrees, which the proposal otherwise ignores.
+        of_class = np.ones(12, np.float32)
+        first_of_degrees = briefing.trees[:, _IS_DEGREE].argmax()
         for note, row in enumerate(rows):
             position = text.position[row]
             last = pitch[row - 1] if position else USUAL_PITCH
@@ -343,7 +352,10 @@ def _compiled(callees: str) -> Callable[..., None]:
                     deep = chances[1]
                     for candidate in range(N_PITCHES):
                         proposal[candidate] += max(deep[candidate] - least, np.float32(0))
-            _choose(proposal, last, out.candidates[note], out.shares[note])
+                elif place == first_of_degrees:
+                    for pitch_class in range(12):
+                        of_class[pitch_class] = sqrt(chances[1, pitch_class])
+            _choose(proposal, last, of_class, out.candidates[note], out.shares[note])
 
             first = pitch[row - position] if position else 0
             key = best_key(hearing.listener.impressions, setting.key[row], first)

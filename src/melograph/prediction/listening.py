@@ -1,6 +1,6 @@
 """One pass of some experts through some melodies, which gathers the evidence for the network."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class Listening:
         gather(counts.tree, counts.text, experts.panel, *self.encoded, self._briefing, rows, *state)
         return self.evidence
 
-    def lessons(self, piece: int) -> Iterator[tuple[Evidence, Array, Array]]:
+    def lessons(self, piece: int) -> Generator[tuple[Evidence, Array, Array], None, None]:
         """A training melody, heard without its own counts, in lots.
 
         Each has its evidence, the pitches that came, and the place of each among the candidates.

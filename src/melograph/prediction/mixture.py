@@ -8,6 +8,7 @@ import numpy as np
 
 from melograph._util.arrays import Array
 from melograph._util.errors import check_choice
+from melograph._util.seeds import generator
 from melograph.choices import Given
 from melograph.features.melodies import Melodies
 from melograph.models.weights import shipped
@@ -22,6 +23,10 @@ from melograph.prediction.predictor import Prediction, Wanted
 @cache
 def _shipped_network(given: Given) -> dict[str, Array]:
     return shipped(f"network-{given}")
+
+
+def _network_of(weights: dict[str, Array]) -> Network:
+    return Network(*(np.ascontiguousarray(weights[name], np.float32) for name in Network._fields))
 
 
 class Mixture(CountedExperts):
@@ -46,9 +51,7 @@ class Mixture(CountedExperts):
         super().__init__(training, given, network_experts(given) if experts is None else experts)
         known = _shipped_network(given) if weights is None else weights
         self._weights = {name: known[name] for name in Network._fields}
-        self._network = Network(
-            *(np.ascontiguousarray(array, np.float32) for array in self._weights.values())
-        )
+        self._network = _network_of(self._weights)
         # Kept, since each fold of a cross-validation predicts some of these very melodies.
         self._own_listening = Listening(self, training)
         # Kernels check no bounds, so the shapes are checked here.
@@ -96,7 +99,18 @@ class Mixture(CountedExperts):
     def _distributions(self, listening: Listening, rows: Array) -> Array:
         return self._network.distributions(listening.hear(rows), len(rows))
 
-    def adapt(self, rng: np.random.Generator) -> None:
-        """Fit the network further, on the training melodies. This is for a generator: no piece can be held out after."""
-        self._network = adapted(self._network, self._own_listening, rng)
-        self._weights = self._network._asdict()
+
+class AdaptedMixture(Mixture):
+    """A mixture whose network is fitted further on the training melodies, which suits a large corpus of one style.
+
+    Weights cannot forget a piece, so it is tuned anew for each set of pieces to be held out, and is never saved.
+    """
+
+    has_weights_to_tune = True
+
+    def tune(self, seed: int) -> None:
+        """Start from the shipped weights, and learn from the melodies that are counted."""
+        with self._turn:
+            rng = generator(seed, "", "adaptation")
+            pieces = rng.permutation(np.flatnonzero(self._is_counted))
+            self._network = adapted(_network_of(self._weights), self._own_listening, pieces, rng)

@@ -24,6 +24,15 @@ def check_predictor(predictor: PredictorChoice, given: GivenOrVoices | None) -> 
         refuse(_MIXTURE_ONLY, given=given)
 
 
+def check_adapt(adapt: bool, predictor: PredictorChoice, given: GivenOrVoices | None, **kept: object) -> None:
+    """Refuse `adapt` with any but a mixture of single lines, or with an option of a model that is `kept` in a file."""
+    if not adapt:
+        return
+    if predictor not in (None, "mixture") or given == "voices":
+        raise UsageError("`adapt` is an option of the mixture, given pitch or all")
+    refuse("does not go with `adapt`, whose weights could not forget a piece later", **kept)
+
+
 def check_source(
     *, train: object, model: object, folds: int | None, save: object, split: Split | None = None
 ) -> None:

@@ -16,10 +16,11 @@ from melograph.io.outputs import check_not_over_source
 from melograph.notices import Notice, tell
 from melograph.prediction.all_voices import AllVoices
 from melograph.prediction.held_out import Protocol, dealt
-from melograph.prediction.mixture import Mixture
+from melograph.prediction.mixture import AdaptedMixture, Mixture
 from melograph.prediction.model_file import PredictorLike, as_predictor, save_predictor
 from melograph.prediction.options import (
     PredictorChoice,
+    check_adapt,
     check_predictor,
     check_source,
     check_trained,
@@ -76,6 +77,7 @@ def surprisal(
     lines: LinesName | None = None,
     target: Target | None = None,
     apart: bool = False,
+    adapt: bool = False,
     distributions: bool = False,
     seed: int = 0,
     jobs: int | None = None,
@@ -109,10 +111,13 @@ def surprisal(
         What is predicted. An onset is predicted from earlier onsets and the metre.
     apart : bool
         Also give each column from the training melodies alone, as `long_...`, and from the piece so far, as `short_...`.
+    adapt : bool
+        Fit the mixture's network further on the training melodies. It takes seconds for each fold, and such a model
+        cannot be saved.
     distributions : bool
         Add the column `distribution`, the probabilities of MIDI pitches 0 to 127.
     seed : int
-        Chooses the folds, and starts the networks of `given="voices"`.
+        Chooses the folds, and the order in which networks learn.
     jobs : int, optional
         Threads for the folds; by default one for each core.
 
@@ -134,6 +139,7 @@ def surprisal(
     """
     check_source(train=train, model=model, folds=folds, save=save, split=split)
     check_predictor(predictor, given)
+    check_adapt(adapt, predictor, given, model=model, save=save)
     trained = None if model is None else as_predictor(model)
     if trained is not None:
         check_trained(trained, predictor, given)
@@ -141,6 +147,8 @@ def surprisal(
     targets = targets_of(trained, predictor, target)
     if distributions and "pitch" not in targets:
         raise UsageError("a model of onsets alone gives no `distributions` of pitches")
+    if adapt and "pitch" not in targets:
+        raise UsageError("`adapt` is for pitches, so it does not go with `target=onset`")
     if predictor == "ppm" and trained is None:
         predictor = PPMSettings(target=target or "pitch")
     if save is not None:
@@ -161,6 +169,8 @@ def surprisal(
         save_predictor(trained, save)
 
     def learn(training: Melodies) -> list[Predictor]:
+        if adapt and given != "voices":
+            return _for_targets(AdaptedMixture(training, given or "all"), targets)
         return _for_targets(_untuned(training, predictor, given, jobs), targets)
 
     if fold_of_melody is not None:
