@@ -1,5 +1,7 @@
 """R squared against listeners' expectations. The model is trained on built-in folk songs and chorales only.
 
+Every setting of a tested chorale is left out for it, as `surprisal` leaves out any variant.
+
 python benchmarks/listeners.py EXPECTATION_FOLDER      (data of github.com/lissenko/melodic-expectation-models)
 """
 

@@ -59,8 +59,8 @@ def generate(
     generator : "mixture", "first-order" or "variable"
         Draw from the surprisal model; or walk the pooled graph of degrees, or the variable-order graph.
     rhythm_from : Corpus, path or table, optional
-        Take the exact rhythm, metre and key of each of these melodies. Otherwise the rhythm is made of the corpus's own
-        bars, in its commonest metre and key.
+        Take the exact rhythm, metre and key of each of these melodies. Otherwise the rhythm is made of phrases of the
+        corpus's own bars, in its commonest metre and key.
     length : int, default 48
         Notes in each melody. Not with `rhythm_from`.
     count : int

@@ -173,7 +173,7 @@ def suggest(
                 # A note may surprise only because the one before it is wrong.
                 strongest = {edit.note: edit for edit in reversed(fitting)}
                 edits += [strongest[edit.note - 1] for edit in edits if edit.note - 1 in strongest]
-            change = {edit: _surprisal_change(melody, edit, model) for edit in edits}
+            change = _surprisal_changes(melody, edits, model)
             ranked = sorted(
                 (edit for edit in edits if sign * change[edit] > 0), key=lambda edit: -abs(change[edit])
             )
@@ -182,15 +182,27 @@ def suggest(
     return _described(piece, lines, changes)
 
 
-def _surprisal_change(melody: Melodies, edit: Edit, model: Predictor) -> float:
-    """In bits, over the notes that the edit can reach."""
+def _surprisal_changes(melody: Melodies, edits: list[Edit], model: Predictor) -> dict[Edit, float]:
+    """In bits, over the notes that each edit can reach."""
+
+    def bits(heard: Melodies) -> float:
+        return float(-np.log2(model.predict(heard).probability["pitch"]).sum())
+
     size = len(melody.notes)
-    start = 0 if size <= _LONGEST_JUDGED_WHOLE else max(edit.note - _HORIZON, 0)
-    stop = size if size <= _LONGEST_JUDGED_WHOLE else min(edit.note + _HORIZON, size)
-    both = melody.stretches([0, 0], start, stop)
-    both.notes["pitch"][stop - start + edit.note - start] = edit.replacement
-    before, after = -np.log2(model.predict(both).probability["pitch"]).reshape(2, -1).sum(axis=1)
-    return float(after - before)
+    unedited = {}
+    changes = {}
+    for edit in edits:
+        reach = size if size <= _LONGEST_JUDGED_WHOLE else _HORIZON
+        start = max(edit.note - reach, 0)
+        heard = melody.stretches(0, start, min(edit.note + reach, size))
+        if (start, len(heard.notes)) not in unedited:
+            unedited[start, len(heard.notes)] = bits(heard)
+        pitch = heard.notes["pitch"].copy()
+        pitch[edit.note - start] = edit.replacement
+        changes[edit] = (
+            bits(Melodies(heard.ids, heard.notes.replace(pitch=pitch))) - unedited[start, len(pitch)]
+        )
+    return changes
 
 
 def _described(piece: Corpus, lines: Lines, changes: dict[Edit, float]) -> pl.DataFrame:

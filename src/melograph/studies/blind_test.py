@@ -14,7 +14,7 @@ from melograph.studies.sources import SIX_COLLECTIONS, scores_or
 from melograph.studies.study import Claim, Study, judged
 
 HAS_FIGURES = False
-# Enough for an interval of about 6 points either way.
+# The built-in corpora have excerpts for most of these, which gives an interval of about 6 points either way.
 TRIALS = 300
 # The essay's lowest rate of spotting, and one that is still far above chance.
 _PUBLISHED_RATE = 0.96

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import lru_cache
 from itertools import groupby, pairwise
 from math import gcd
 from typing import NamedTuple
@@ -72,6 +73,7 @@ def _odd_part(number: int) -> int:
     return number // (number & -number)
 
 
+@lru_cache(maxsize=1024)
 def _floor_power(length: Fraction) -> Fraction:
     """The longest plain value that fits."""
     power = Fraction(_LONGEST)
