@@ -65,3 +65,6 @@ if __name__ == "__main__":
         flags = model.predict(strangers)["unfamiliar"]
         # The first half of each had a say in the design of the p-values.
         print(f"  {name} unfamiliar: {flags.mean():.1%}; second half {flags[len(flags) // 2 :].mean():.1%}")
+    print(
+        f"Under corpus:six, quartets unfamiliar: {mg.six_styles().predict(quartets)['unfamiliar'].mean():.1%}"
+    )

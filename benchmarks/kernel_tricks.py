@@ -53,7 +53,8 @@ def recompiled(module, count_references=False, add_row=None):
         if not isinstance(old, Dispatcher) or old.py_func.__module__ != module.__name__:
             continue
         options = {option: value for option, value in old.targetoptions.items() if option != "nopython"}
-        function = FunctionType(old.py_func.__code__, namespace, name, old.py_func.__defaults__)
+        source = old.py_func
+        function = FunctionType(source.__code__, namespace, name, source.__defaults__, source.__closure__)
         if count_references:
             options.pop("_nrt", None)
         if add_row and name == "_add_row":
@@ -120,4 +121,10 @@ if __name__ == "__main__":
     counting = {}
     for module in our_modules():
         counting |= recompiled(module, count_references=True)
+    # A kernel may call helpers from other files, which must be the new ones too.
+    for new in counting.values():
+        namespace = new.py_func.__globals__
+        namespace |= {
+            name: counting.get(old, old) for name, old in namespace.items() if isinstance(old, Dispatcher)
+        }
     race(measuring | predicting, {"without _nrt=False": counting})

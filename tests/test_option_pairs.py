@@ -103,7 +103,7 @@ COMMANDS = {
     "generate": (
         "IN -o out.csv",
         {"generator": "first-order", "rhythm_from": "PIECE", "length": "30", "count": "2", "first": "F#4"}
-        | {"last": "C5", "low": "A#4", "high": "C5", "temperature": "3", "max_copy": "3"},
+        | {"last": "C5", "low": "A#4", "high": "G4", "temperature": "3", "max_copy": "3"},
     ),
     "suggest": (
         "PIECE -o out.csv",

@@ -178,9 +178,8 @@ class Predictor(ABC):
         Lines are shared if they have the same pitches, in any key; and unless `split` is "random", if one is a variant
         of the other. A very short line counts only if its piece has no longer one. A melody with no twins is left out.
         """
-        lines = np.unique([line for melody in pieces.tolist() for line in melodies.siblings[melody]]).astype(
-            int
-        )
+        of_these_pieces = {line for melody in pieces.tolist() for line in melodies.siblings[melody]}
+        lines = np.array(sorted(of_these_pieces), int)
         known = self.training.by_fingerprint
         alike = {line: set(known.get(melodies.fingerprints[line], ())) for line in lines.tolist()}
         sizes = melodies.notes.sizes

@@ -169,8 +169,8 @@ def surprisal(
         save_predictor(trained, save)
 
     def learn(training: Melodies) -> list[Predictor]:
-        if adapt and given != "voices":
-            return _for_targets(AdaptedMixture(training, given or "all"), targets)
+        if adapt:
+            return _for_targets(AdaptedMixture(training, "pitch" if given == "pitch" else "all"), targets)
         return _for_targets(_untuned(training, predictor, given, jobs), targets)
 
     if fold_of_melody is not None:

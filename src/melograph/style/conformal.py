@@ -15,7 +15,7 @@ _FAR_OUT = 4.5
 # In standard deviations: for a view in which the label's pieces have no figures, as tunes have no counterpoint.
 _UNHEARD_OF = 10.0
 # In standard deviations: by so much more must the views speak against a piece.
-_LEAD_OF_LINEUP = 1.0
+_LEAD_OF_LINEUP = 0.25
 
 
 def conformal_p(known: Array, known_sizes: Array, groups: Array, new: Array, new_sizes: Array) -> Array:

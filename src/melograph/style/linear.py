@@ -23,7 +23,6 @@ DEFAULT_PENALTY = 0.1
 # Up to so many pieces, least squares is solved exactly from their inner products. Beyond, an SVM is fitted in passes.
 _MOST_SOLVED_EXACTLY = 2500
 _PASSES = 4
-_INNER_FOLDS = 5
 # So many held-out pieces of each label are enough to calibrate on.
 _ENOUGH_HELD_OUT = 200
 _LEAST_SHRINKAGE = 0.05
@@ -63,9 +62,12 @@ class Learner:
     vectors : sparse array of float, shape (pieces, figures)
     penalty : float
         On errors; lower is smoother.
+    inner_folds : int
+        Those on which it is calibrated.
     """
 
-    def __init__(self, vectors: csr_array, penalty: float = DEFAULT_PENALTY) -> None:
+    def __init__(self, vectors: csr_array, penalty: float = DEFAULT_PENALTY, inner_folds: int = 5) -> None:
+        self._inner_folds = inner_folds
         self._vectors = vectors
         self._slack = 1 / (2 * penalty)
         self._is_exact = vectors.shape[0] <= _MOST_SOLVED_EXACTLY
@@ -126,7 +128,7 @@ class Learner:
     def _calibrated(self, rows: Array, labels: Array, groups: Array, every_fold: bool) -> Calibrated:
         whole = self._fit(rows, labels)
         n_labels = len(whole.intercept)
-        fold = assign_folds(np.arange(len(rows)), _INNER_FOLDS, labels=labels, groups=groups)
+        fold = assign_folds(np.arange(len(rows)), self._inner_folds, labels=labels, groups=groups)
         scores = np.full((len(rows), n_labels), np.nan)
         folds = []
         for number in np.unique(fold):

@@ -10,13 +10,16 @@ from scipy.sparse import csr_array
 from melograph._util.arrays import Array
 from melograph.style.linear import Calibrated, Learner, Linear
 
+# The fewer folds, the worse a held-out example fares beside a new piece, and the more the p-values lean to 1.
+_FOLDS = 15
+
 
 def fit_lineup(vectors: csr_array, labels: Array, groups: Array, n_labels: int) -> Calibrated:
     """Maps from a vector to a *doubt* of each label: how far it scores under the field, in natural log odds.
 
     Impostors have the label `n_labels`. They count as half of the field, and the labels together as the other half.
     """
-    fits = Learner(vectors).fit(labels, groups)
+    fits = Learner(vectors, inner_folds=_FOLDS).fit(labels, groups)
     field = np.full(n_labels, 1 / n_labels)
     if labels.max() == n_labels:
         field = np.append(field, 1) / 2
