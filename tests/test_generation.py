@@ -284,6 +284,12 @@ def test_trials_are_shared_among_labels_and_a_small_one_gives_fewer():
     assert [(one.kind, one.place, one.count, one.total) for one in notices] == [("fewer trials", "x", 2, 3)]
 
 
+def test_the_smallest_corpus_still_gives_a_test():
+    tunes = melodies(np.random.default_rng(0).integers(60, 72, (8, 12)).tolist(), tonic=0)
+    trials = mg.blind_trials(tunes, generator="first-order", length=12)
+    assert trials.score(trials.key["real"]).summary.select("trials", "accuracy").rows() == [(1, 1), (0, None)]
+
+
 def test_no_excerpt_is_heard_twice_though_tunes_and_strains_repeat():
     strains = np.random.default_rng(0).integers(60, 72, (40, 16))
     tunes = melodies(np.tile(strains, (2, 3)).tolist(), tonic=0)

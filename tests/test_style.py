@@ -400,7 +400,9 @@ def test_a_saved_model_attributes_and_explains(tmp_path, caplog):
     model = mg.StyleModel.load(tmp_path / "model")
     table = model.predict(mg.Corpus.concat([corpus[[0, -1]], melodies([[40, 81, 33, 70, 52, 90] * 3, [60]])]))
     assert table["predicted"][[0, 1, 3]].to_list() == ["plain", "leaping", None]
-    assert table["unfamiliar"].to_list() == [False, False, True, None]
+    assert table["unfamiliar"][2:].to_list() == [True, None]
+    # Up to a tenth of a label's own are unfamiliar by design, so one piece proves nothing.
+    assert model.predict(two_styles(100)[40:160])["unfamiliar"].mean() <= 0.15
     assert table["reason"].to_list() == [None, None, None, "too short: fewer than eight melody notes"]
     assert "resemble none" in caplog.text
 

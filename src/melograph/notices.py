@@ -64,8 +64,8 @@ WORDING = {
     "too short to compare": "Left out {piece}: it is too short to compare.",
     # The blind test
     "fewer trials": (
-        "{place} has different excerpts for only {count:,} of {total:,} trials. None is heard twice, so it has no more; "
-        "a shorter `length` or more pieces would give them."
+        "{place} has different excerpts for only {count:,} of {total:,} tests with a control. None is heard twice; "
+        "a shorter `length` or more pieces would give more."
     ),
     "other melodies": (
         "{place} is from melograph 0.1.0. Its score is right if the labels, trials and seed are those of its test."

@@ -28,8 +28,8 @@ from melograph.prediction.options import check_trained
 from melograph.prediction.predictor import Predictor
 from melograph.prediction.surprisal import surprisal_table, train_predictor
 
-# In a long melody, an edit is judged by so many notes from its own on, which are heard after as many before.
 _LONGEST_JUDGED_WHOLE = 512
+# In a longer melody, an edit is judged by so many notes from its own on, which are heard after as many before.
 _HORIZON = 128
 # For each edit wanted, this many are judged by the whole melody, since that ranks them differently.
 _SHORTLIST = 2

@@ -12,7 +12,7 @@ import polars as pl
 
 from melograph._util import seeds
 from melograph._util.arrays import Array
-from melograph._util.errors import MelographError, check_at_least
+from melograph._util.errors import check_at_least
 from melograph.choices import GeneratorName
 from melograph.features.melodies import Melodies
 from melograph.generation.copying import longest_copies
@@ -115,7 +115,7 @@ class Trials:
 def first_release_key(trials: Trials) -> pl.DataFrame:
     """The key that melograph 0.1.0 made for these labels and this seed. It always gave as many trials as were asked for."""
     shares = _shares(list(trials.sources), trials.n_asked)
-    key = pl.concat(_conditions(label, count) for label, count in shares.items())
+    key = pl.concat(_conditions(label, count, count) for label, count in shares.items())
     unknown = {"piece": pl.String, "copied_real": pl.Int64, "copied_other": pl.Int64}
     key = key.with_columns(pl.lit(None, kind).alias(name) for name, kind in unknown.items())
     return _shuffled(key, trials.seed)[0]
@@ -125,8 +125,8 @@ def _shares(labels: list[str], trials: int) -> dict[str, int]:
     return {label: len(range(place, trials, len(labels))) for place, label in enumerate(labels)}
 
 
-def _conditions(label: str, count: int) -> pl.DataFrame:
-    return pl.DataFrame({"condition": ["test"] * count + ["control"] * count, "label": label})
+def _conditions(label: str, n_tests: int, n_controls: int) -> pl.DataFrame:
+    return pl.DataFrame({"condition": ["test"] * n_tests + ["control"] * n_controls, "label": label})
 
 
 def _shuffled(key: pl.DataFrame, seed: int) -> tuple[pl.DataFrame, Array]:
@@ -149,21 +149,20 @@ def _pairs(source: Source, label: str, count: int, seed: int) -> _Pairs:
     """Up to `count` tests of one label, and then as many controls. No excerpt comes twice."""
     rng = seeds.generator(seed, label, "trials")
     windows = source.fresh_windows(_EXCERPTS_A_TRIAL * count, rng)
-    n_possible = len(windows) // _EXCERPTS_A_TRIAL
-    if not n_possible:
-        raise MelographError(
-            f"{label!r} has too few different excerpts for one trial: use a shorter `length`"
-        )
-    if n_possible < count:
-        tell(Notice("fewer trials", place=label, count=n_possible, total=count))
+    n_controls = len(windows) // _EXCERPTS_A_TRIAL
+    # A label too small for any control still gives one test.
+    n_tests = max(n_controls, 1)
+    if n_controls < count:
+        tell(Notice("fewer trials", place=label, count=n_controls, total=count))
     # Mixed, so that nothing in a real excerpt tells its condition.
-    tests, controls, rivals = np.split(
-        rng.permutation(windows[: _EXCERPTS_A_TRIAL * n_possible]), _EXCERPTS_A_TRIAL
-    )
+    windows = rng.permutation(windows[: n_tests + 2 * n_controls])
+    tests, controls, rivals = np.split(windows, [n_tests, n_tests + n_controls])
 
     real = source.excerpts(source.test, np.vstack((tests, controls)))
-    other = source.excerpts(source.test, tests, rng) + source.excerpts(source.test, rivals)
-    key = _conditions(label, n_possible).with_columns(
+    other = source.excerpts(source.test, tests, rng)
+    if n_controls:
+        other += source.excerpts(source.test, rivals)
+    key = _conditions(label, n_tests, n_controls).with_columns(
         piece=real.ids,
         copied_real=longest_copies(real, source.generator.training),
         copied_other=longest_copies(other, source.generator.training),
