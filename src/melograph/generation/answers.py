@@ -38,8 +38,8 @@ def _write(path: PathLike, content: dict[str, Any]) -> None:
         scratch.write_text(json.dumps(content))
 
 
-def _in_order(saved: dict[str, Any], key: pl.DataFrame) -> list[str | None]:
-    answers = (saved["answers"].get(str(trial)) for trial in key["trial"])
+def _in_order(by_trial: Answers, key: pl.DataFrame) -> list[str | None]:
+    answers = (by_trial.get(str(trial)) for trial in key["trial"])
     return [answer if answer in SIDES else None for answer in answers]
 
 
@@ -78,7 +78,7 @@ def _of_version_1(trials: Trials, saved: dict[str, Any], path: PathLike) -> Keye
     if max(map(int, saved["answers"]), default=0) > key.height:
         raise MelographError(f"{path} answers other trials: use the same input, options and seed")
     tell(Notice("other melodies", place=str(path)))
-    return KeyedAnswers(_in_order(saved, key), key)
+    return KeyedAnswers(_in_order(saved["answers"], key), key)
 
 
 def saved_answers(trials: Trials, path: PathLike) -> list[str | None]:
@@ -105,7 +105,7 @@ def saved_answers(trials: Trials, path: PathLike) -> list[str | None]:
     """
     with _reading(path, "file of answers", VERSION) as saved:
         if saved["trials"] == trials.fingerprint:
-            return _in_order(saved, trials.key)
+            return _in_order(saved["answers"], trials.key)
         if saved["version"] == 1:
             return _of_version_1(trials, saved, path)
         raise MelographError(
@@ -139,7 +139,7 @@ def score_answers(answers: PathLike, key: PathLike) -> Outcome:
             raise MelographError(
                 f"{answers} has no key: score it with the input, trials and seed of its test"
             )
-        given = {"answers": dict(saved["answers"])}
+        given = dict(saved["answers"])
     with _reading(key, "key", KEY_VERSION) as saved:
         table = pl.DataFrame(saved["key"])
         if saved["trials"] != fingerprint:

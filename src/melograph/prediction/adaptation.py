@@ -25,27 +25,24 @@ def adapted(network: Network, listening: Listening, pieces: Array, rng: np.rando
     """A copy that has learned from the first of these training melodies. Its heads stay as they are."""
     lots = []
     truths = []
-    n_notes = 0
     for evidence, truth in _lessons(listening, pieces):
         lots.append([column.copy() for column in network.inputs(evidence, len(truth))])
         truths.append(truth)
-        n_notes += len(truth)
-    if not n_notes:
+    if not truths:
         return network
     inputs = Inputs(*map(np.concatenate, zip(*lots, strict=True)))
     truth = np.concatenate(truths)
 
     network = Network(*(weights.copy() for weights in network))
     moments = {name: np.zeros((2, weights.size), np.float32) for name, weights in network._asdict().items()}
-    turns = np.concatenate([rng.permutation(n_notes) for _ in range(_PASSES)])
+    turns = np.concatenate([rng.permutation(len(truth)) for _ in range(_PASSES)])
     batches = np.array_split(turns, -(-len(turns) // _BATCH))
     # Threads only slow down matrices this small.
     with threadpool_limits(1):
         for step, batch in enumerate(batches):
             rate = np.float32(_RATE * min((step + 1) / _WARM_UP, 1) * (1 - step / len(batches)))
-            for name, slope in gradient(
-                network, Inputs(*(column[batch] for column in inputs)), truth[batch]
-            ).items():
+            some = Inputs(*(column[batch] for column in inputs))
+            for name, slope in gradient(network, some, truth[batch]).items():
                 mean, square = moments[name]
                 adam_step(getattr(network, name).ravel(), slope.ravel(), mean, square, rate, np.float32(0))
     return network

@@ -1,6 +1,7 @@
 """What both mixtures share: experts, each with a tree of the corpus."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,11 @@ class CountedExperts(Predictor):
 
     def _change(self, pieces: Array, change: int) -> None:
         self.counts.change(self.training.rows(pieces), change)
+
+    def without_copies_of(self, piece: int) -> AbstractContextManager[None]:
+        """Hold a training melody out for a block, with every other that has its pitches."""
+        training = self.training
+        return self.without(np.array(training.by_fingerprint[training.fingerprints[piece]]))
 
     def encoded(self, melodies: Melodies) -> Encoded:
         """Melodies as the kernels read them."""

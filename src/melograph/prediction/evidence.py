@@ -14,7 +14,14 @@ import numpy as np
 from melograph._util.arrays import Array
 from melograph._util.jit import helper, kernel
 from melograph.prediction.callees import digest_of
-from melograph.prediction.hearing import N_PITCHES, Hearing, hear_up_to
+from melograph.prediction.hearing import (
+    DEGREE_CHANCE,
+    ESCAPE_A_SYMBOL,
+    N_PITCHES,
+    PITCH_CHANCE,
+    Hearing,
+    hear_up_to,
+)
 from melograph.prediction.naming_kernel import LONG_ORDER, SHORT_ORDER, USUAL_PITCH, Panel, Setting, best_key
 from melograph.prediction.returns import N_LAGS, N_SIGNS, Pulse, new_memory, write_signs
 from melograph.prediction.tree import (
@@ -43,9 +50,6 @@ N_GAUGES = 3
 
 # A tree's first share comes from so many of its shortest contexts, and its second from all.
 _SHALLOW = 2
-_ESCAPE_A_SYMBOL = 1.5
-_DEGREE_CHANCE = 1 / 12
-_PITCH_CHANCE = 1 / 40
 # A proposal falls with the distance from the last note, but stays above 0.
 _NEARNESS = (0.1 * 0.8 ** np.abs(np.arange(-N_PITCHES, N_PITCHES)) + 1e-5).astype(np.float32)
 _OUTWARD = np.array(sorted(range(-N_PITCHES // 2, N_PITCHES // 2), key=abs))
@@ -192,7 +196,7 @@ def _predict(
             entry = np.uint32(entries[entry, NEXT_ENTRY])
         n_seen = total if column == ALL else n_seen
 
-        weight = escaped / (total + _ESCAPE_A_SYMBOL * types)
+        weight = escaped / (total + ESCAPE_A_SYMBOL * types)
         entry = np.uint32(tree.nodes[path[level], FIRST_ENTRY])
         while entry:
             slot = entries[entry, SYMBOL] + reference
@@ -201,9 +205,9 @@ def _predict(
                     weight * entries[entry, column]
                 )
             entry = np.uint32(entries[entry, NEXT_ENTRY])
-        escaped = weight * _ESCAPE_A_SYMBOL * types
+        escaped = weight * ESCAPE_A_SYMBOL * types
 
-    unseen = np.float32(escaped * (_DEGREE_CHANCE if is_degree else _PITCH_CHANCE))
+    unseen = np.float32(escaped * (DEGREE_CHANCE if is_degree else PITCH_CHANCE))
     for slot in range(n_slots):
         shallow[slot] += unseen
         deep[slot] += np.float32(escaped_deep) * shallow[slot]

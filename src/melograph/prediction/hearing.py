@@ -18,6 +18,12 @@ from melograph.prediction.naming_kernel import (
 from melograph.prediction.tree import ONCE, Text, Tree, clear, count_note, new_tree
 
 N_PITCHES = 128
+# Saved and shipped weights of both mixtures were learned with the next three values.
+# A context escapes with this weight for each symbol it has seen. PPM's escape C has 1.
+ESCAPE_A_SYMBOL = 1.5
+# Before any counts, a symbol is one of 12 degrees, or of about 40 pitches or intervals in real use.
+DEGREE_CHANCE = 1 / 12
+PITCH_CHANCE = 1 / 40
 
 
 class Hearing(NamedTuple):

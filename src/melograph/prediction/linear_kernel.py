@@ -16,7 +16,14 @@ import numpy as np
 from melograph._util.arrays import Array
 from melograph._util.jit import helper, kernel
 from melograph.prediction.callees import digest_of
-from melograph.prediction.hearing import N_PITCHES, Hearing, hear_up_to
+from melograph.prediction.hearing import (
+    DEGREE_CHANCE,
+    ESCAPE_A_SYMBOL,
+    N_PITCHES,
+    PITCH_CHANCE,
+    Hearing,
+    hear_up_to,
+)
 from melograph.prediction.naming_kernel import (
     LONG_ORDER,
     REFERENCE,
@@ -64,11 +71,6 @@ EXPERT_WEIGHTS = 2 * _TREE_WEIGHTS
 _N_GROUP_WEIGHTS = 3
 _START = 3
 
-# A context escapes with this weight for each symbol it has seen. PPM's escape C has 1.
-_ESCAPE_A_SYMBOL = 1.5
-# Before any counts, a symbol is one of 12 degrees, or of about 40 pitches or intervals in real use.
-_DEGREE_CHANCE = 1 / 12
-_PITCH_CHANCE = 1 / 40
 # No pitch is less likely than the best by more than this, in nats, so that every surprisal is finite.
 _LEAST_LOG_ODDS = -25.0
 # A weight's steps are AdaGrad's, at a rate of 0.02. Inertia is scaled by one over its square.
@@ -134,7 +136,7 @@ def _add_contexts(
     """
     groups = evidence.groups
     entries = tree.entries
-    first_chance = _DEGREE_CHANCE if is_degree else _PITCH_CHANCE
+    first_chance = DEGREE_CHANCE if is_degree else PITCH_CHANCE
     for level in range(n_contexts):
         is_longest = level == n_contexts - 1
         column = ALL if is_longest else NOVEL
@@ -148,7 +150,7 @@ def _add_contexts(
             types += entries[entry, ALL] > 0
             entry = entries[entry, NEXT_ENTRY]
 
-        escape = _ESCAPE_A_SYMBOL * types
+        escape = ESCAPE_A_SYMBOL * types
         place = groups[n_groups, _START]
         entry = tree.nodes[path[level], FIRST_ENTRY]
         while entry:

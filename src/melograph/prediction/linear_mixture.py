@@ -55,7 +55,7 @@ class LinearMixture(CountedExperts):
                 training = model.training
                 pieces = np.array([piece])
                 hearing = model.hearing_for(training[pieces])
-                with model.without(np.array(training.by_fingerprint[training.fingerprints[piece]])):
+                with model.without_copies_of(piece):
                     model._walk(weights, model.learned, training.rows(pieces), hearing, inertia)
                 if is_averaged:
                     mean += weights / len(lessons)

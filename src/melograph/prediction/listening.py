@@ -42,7 +42,7 @@ class Listening:
         """
         training = self.experts.training
         rows = training.rows(np.array([piece]))
-        with self.experts.without(np.array(training.by_fingerprint[training.fingerprints[piece]])):
+        with self.experts.without_copies_of(piece):
             for lot in np.split(rows, range(NOTES_AT_ONCE, len(rows), NOTES_AT_ONCE)):
                 evidence = self.hear(lot)
                 came = training.notes["pitch"][lot]

@@ -20,7 +20,8 @@ from melograph.prediction.returns import N_LAGS, N_SIGNS
 # Even heads vote for the same pitch, and odd ones for the same interval.
 N_HEADS = 4
 # A head adds three shares: the votes for a candidate, their logarithm, and that of the votes for its neighbours.
-N_VOTE_SHARES = 3 * N_HEADS
+_SHARES_A_HEAD = 3
+N_VOTE_SHARES = _SHARES_A_HEAD * N_HEADS
 N_SIGN_UNITS = 16
 WIDTH = 64
 # Shares are heard as log(share + LEAST_SHARE) / LOG_SCALE + 1, which is about -1 to 1.
@@ -150,7 +151,7 @@ def _write_votes(votes: Array, candidates: Array, inputs: Array, first: int) -> 
 
 
 @helper
-def __addnes(table: Array, tones: Array, units: Array) -> None:
+def _add_tones(table: Array, tones: Array, units: Array) -> None:
     """Two at a time, which halves the writing."""
     for tone in range(0, N_TONES, 2):
         first = table[N_VALUES * tone + tones[tone]]
@@ -201,7 +202,10 @@ def _compiled(callees: str) -> tuple[Callable[..., None], Callable[..., None]]:
                     attention[:n_lags, head], evidence.moves[note, :, head % 2], votes
                 )
                 _write_votes(
-                    votes, evidence.candidates[note], shares[note], shares.shape[2] - 3 * (N_HEADS - head)
+                    votes,
+                    evidence.candidates[note],
+                    shares[note],
+                    shares.shape[2] - _SHARES_A_HEAD * (N_HEADS - head),
                 )
 
     @kernel
@@ -223,7 +227,7 @@ def _compiled(callees: str) -> tuple[Callable[..., None], Callable[..., None]]:
             first = layers.first[kept]
             np.dot(inputs.shares[note], network.shares, first)
             for place in range(N_CANDIDATES):
-                __addnes(network.tones, inputs.tones[note, place], first[place])
+                _add_tones(network.tones, inputs.tones[note, place], first[place])
             _rectify(first, says[:WIDTH])
             second = layers.second[kept]
             np.dot(first, network.hidden, second)

@@ -63,7 +63,7 @@ def _voice(notation: Notation, bars: list[list[Event]]) -> list[str]:
     lines = []
     for place, events in enumerate(bars):
         bar = notation.bars[place]
-        is_new_meter = place > 0 and bar[-2:] != notation.bars[place - 1][-2:]
+        is_new_meter = place > 0 and bar.meter != notation.bars[place - 1].meter
         if is_new_meter:
             lines.append(f"M:{bar.n_units}/{bar.unit}")
         if is_new_meter or place % _BARS_A_LINE == 0:
@@ -79,7 +79,10 @@ def _bar(events: list[Event], in_key: dict[str, int]) -> str:
     for event in events:
         # Readers disagree on how far an accidental carries, so it is always written again.
         altered |= {tone.letter for tone in event.tones if tone.alter != in_key[tone.letter]}
-        notes = [_accidental(tone.alter) * (tone.letter in altered) + _letter(tone) for tone in event.tones]
+        notes = [
+            (_accidental(tone.alter) if tone.letter in altered else "") + _letter(tone)
+            for tone in event.tones
+        ]
         if event.tuplet and event.tuplet_size:
             actual, normal = event.tuplet
             words.append(
@@ -89,7 +92,8 @@ def _bar(events: list[Event], in_key: dict[str, int]) -> str:
         length = _UNITS_A_QUARTER * event.value * (Fraction(3, 2) if event.is_dotted else 1)
         if length != 1:
             words.append(f"/{length.denominator}" if length.numerator == 1 else str(length))
-        words.append("-" * event.tied_on)
+        if event.tied_on:
+            words.append("-")
         # Notes that are written together are beamed.
         words.append("" if event.beams and event.beams[0] != "end" else " ")
     return "".join(words)

@@ -122,7 +122,7 @@ def _attributes(notation: Notation, staff: Staff, place: int, division: int) -> 
     if place == 0 or fifths != notation.signatures[place - 1]:
         mode = [E.mode(notation.mode)] if fifths == notation.fifths else []
         attributes.append(E.key(E.fifths(str(fifths)), *mode))
-    if place == 0 or bars[place][-2:] != bars[place - 1][-2:]:
+    if place == 0 or bars[place].meter != bars[place - 1].meter:
         attributes.append(E.time(E.beats(str(bars[place].n_units)), E("beat-type", str(bars[place].unit))))
     if place == 0 or staff.clefs[place] != staff.clefs[place - 1]:
         attributes.append(_clef(staff.clefs[place]))
@@ -166,7 +166,9 @@ def _notes(
             note.append(E.pitch(E.step(tone.letter), E.alter(str(tone.alter)), E.octave(str(tone.octave))))
         note.append(E.duration(str((event.stop - event.start) // division)))
         note.extend(E.tie(type=kind) for kind in ties)
-        note.extend([E.voice(str(voice)), E.type(_TYPES[event.value]), *[E.dot()] * event.is_dotted])
+        note.extend([E.voice(str(voice)), E.type(_TYPES[event.value])])
+        if event.is_dotted:
+            note.append(E.dot())
         if tone and not event.tied_back and (event.start, tone) in accidentals:
             note.append(E.accidental(_ACCIDENTALS[tone.alter]))
         if event.tuplet:

@@ -49,7 +49,7 @@ def tidied(onset: Array, end: Array, quarter: int, *, is_played: bool) -> tuple[
     # Rounding must not make a note vanish, or last into the next.
     starts = np.append(np.unique(tidy_onset), np.iinfo(np.int64).max)
     following = starts[np.searchsorted(starts, tidy_onset, "right")]
-    step = quarter // np.where(np.isin(tidy_onset // quarter, ternary), _TRIPLET, _PLAIN)
+    step = _step_at(tidy_onset, ternary, quarter)
     tidy_end = np.where(tidy_end > tidy_onset, tidy_end, (tidy_onset // step + 1) * step)
     is_cut = is_played | (~ends_exactly & (end <= following))
     return tidy_onset, np.where(is_cut, np.minimum(tidy_end, following), tidy_end)
@@ -65,6 +65,11 @@ def _ternary_quarters(onset: Array, quarter: int) -> Array:
     return np.asarray(cells[_LEAD_OF_PLAIN * triplet < plain])
 
 
+def _step_at(times: Array, ternary: Array, quarter: int) -> Array:
+    """The length of a sixteenth or of a triplet eighth, whichever the quarter note around each time is heard in."""
+    return np.asarray(quarter // np.where(np.isin(times // quarter, ternary), _TRIPLET, _PLAIN))
+
+
 def _rounded(times: Array, ternary: Array, quarter: int) -> Array:
-    step = quarter // np.where(np.isin(times // quarter, ternary), _TRIPLET, _PLAIN)
+    step = _step_at(times, ternary, quarter)
     return np.asarray((times + step // 2) // step * step)

@@ -29,6 +29,11 @@ class Bar(NamedTuple):
     n_units: int
     unit: int
 
+    @property
+    def meter(self) -> tuple[int, int]:
+        """The time signature, as (count, unit)."""
+        return self.n_units, self.unit
+
 
 class Chord(NamedTuple):
     """Notes that begin and end together, in ticks."""
