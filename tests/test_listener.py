@@ -188,6 +188,11 @@ def test_events_are_bids_in_seconds_as_played(cli, stimulus, tmp_path):
     assert sidecar["onset_information"]["Units"] == "bits"
 
 
+def test_regressors_never_save_a_model_over_their_input(stimulus):
+    with pytest.raises(UsageError, match="one of the inputs"):
+        mg.regressors(stimulus, save=stimulus)
+
+
 def test_each_stimulus_gets_its_own_events(kinder, model, tmp_path):
     mg.write_regressors(mg.regressors(kinder[:2], model=model), tmp_path / "task-music_events.tsv")
     assert [

@@ -10,6 +10,7 @@ from melograph._util.errors import MelographError, UsageError
 from melograph._util.frames import Frame
 from melograph.features.melodies import melody_lines
 from melograph.io.inputs import CorpusLike, as_corpus
+from melograph.io.outputs import check_not_over_source
 from melograph.prediction.all_voices import AllVoices
 from melograph.prediction.model_file import as_predictor
 from melograph.prediction.options import lines_to_hear
@@ -46,6 +47,9 @@ def regressors(corpus: CorpusLike, **options: Any) -> pl.DataFrame:
     >>> regressors(notes, train="corpus:kinder").select("onset", "interval", "gap").rows()
     [(0.5, None, None), (1.0, 4, 0.5), (2.0, -2, 1.0)]
     """
+    if options.get("save") is not None:
+        # Once the pieces are read, `surprisal` cannot tell which files they came from.
+        check_not_over_source(options["save"], corpus)
     played = as_corpus(corpus).unfolded()
     model = None if options.get("model") is None else as_predictor(options["model"])
     is_ppm = isinstance(model, PartialMatcher) or options.get("predictor") not in (None, "mixture")
